@@ -1,4 +1,3 @@
-import { READ_NODE } from '../actions/index.js';
 import type { Attempt, Fault, Incident, IncidentBook, NodeLedger } from '../model/ledger.js';
 import type { MarkKind, TestName } from '../model/marks.js';
 import type { Signal, Stream } from '../model/observation.js';
@@ -7,6 +6,7 @@ import { type Options, type Settings, settingsOfRule } from '../model/settings/s
 import { NEVER } from '../model/time.js';
 import type { NodeView, PodView, Replicas } from '../model/view.js';
 import { type RemediationContext, requestPeerTest } from '../remediation/index.js';
+import { readAgain } from '../rules/evidence/proof.js';
 import { modeFor } from './act/policy-evaluator.js';
 import { type FeedState, isBlindTo } from './feed.js';
 import type { NodeEntry } from './node-entry.js';
@@ -122,8 +122,8 @@ export class Context implements RemediationContext, FleetContext {
   readonly findDeadlineMs = (fromMs: number, forMs: number): number =>
     findDeadlineMs(this.#state.records.cluster, this.#state.periods, fromMs, forMs);
 
-  readonly requestRead = (why: string, key = `after ${this.#entry?.record.podsListedAtMs ?? 0}`): Want | undefined =>
-    this.isLive ? { ...READ_NODE, key, why } : undefined;
+  readonly requestRead = (why: string, key?: string): Want | undefined =>
+    this.isLive ? readAgain(this.#entry?.record ?? {}, why, key) : undefined;
 
   readonly requestPeerTest = (test: TestName, sinceMs: number): Want[] | undefined =>
     requestPeerTest(this, test, sinceMs);

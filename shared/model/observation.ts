@@ -25,7 +25,7 @@ export type Signal = (typeof SIGNALS)[number];
 
 export const OUTCOMES = ['done', 'refused', 'failed'] as const;
 
-/** What can go wrong in nodeproof's own runtime. */
+/** What can go wrong in nodeproof's own runtime. `pod-list-cut` is only ever read, from archives. */
 export const FAULTS = ['state-unwritable', 'future-record', 'pod-list-cut', 'test-pod-refused'] as const;
 
 /** What nodeproof watches on the API server. */

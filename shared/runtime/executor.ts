@@ -50,3 +50,7 @@ export async function execute(
   } as const;
   return [...context.observations, acted];
 }
+
+export function findFailedAction(seen: readonly Observation[]): ObservationOf<'acted'> | undefined {
+  return seen.filter((one) => one.kind === 'acted').find(({ outcome }) => outcome === 'failed');
+}

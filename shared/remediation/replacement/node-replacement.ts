@@ -10,7 +10,16 @@ import type { TestedRule } from '../../rules/tested-rule.js';
 import type { Controller, RemediationContext } from '../context.js';
 import { advance } from '../phases.js';
 import { findPass, listTestPods, requestOnce } from '../testing.js';
-import { beginPlan, describeProgress, isUp, type Plan, type Progress, readPlan, readProgress } from './progress.js';
+import {
+  beginPlan,
+  describeProgress,
+  isRebootedAsAsked,
+  isUp,
+  type Plan,
+  type Progress,
+  readPlan,
+  readProgress,
+} from './progress.js';
 import { requestStep } from './steps.js';
 
 const SETTINGS = {};
@@ -63,8 +72,7 @@ export const nodeReplacement: Controller & BuiltIn<typeof REPLACEMENT_RULE, type
     const closing = isCalling ? [] : withdrawal;
     if (isClosing) return { ...standing, wants: closing };
     // No canary is sent to a node that is out of service, and that taint may come off only after the withdrawal.
-    const isRebooted = node.facts?.machine?.bootId !== plan.target.bootId;
-    if (note && settings.via === 'medik8s' && isRebooted && isUp(node) && node.isDeparting)
+    if (settings.via === 'medik8s' && context.isLive && isRebootedAsAsked(node) && isUp(node) && node.isDeparting)
       return { ...standing, wants: closing };
     if (rule && !progress.cause && isUp(node))
       return { ...standing, wants: requestProofOfRecovery(node, context, rule) };

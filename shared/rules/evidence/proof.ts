@@ -28,8 +28,12 @@ export interface Proof {
 }
 
 /** Has the node and its pods read, once for as long as no newer read has come. */
-export function readAgain(node: NodeView, why: string): Want {
-  return { action: 'inspect', key: `after ${node.podsListedAtMs ?? 0}`, why };
+export function readAgain(
+  node: Partial<Pick<NodeView, 'podsListedAtMs'>>,
+  why: string,
+  key = `after ${node.podsListedAtMs ?? 0}`,
+): Want {
+  return { action: 'inspect', key, why };
 }
 
 /** Whether that read will not come: in a replay, or after two failures. */

@@ -11,6 +11,7 @@ import type { Task } from '../../model/task.js';
 import { MINUTE_MS, NEVER, SECOND_MS } from '../../model/time.js';
 import { claimsReady, type NodeView, type PodView } from '../../model/view.js';
 import { Dispatcher } from '../dispatcher.js';
+import { findFailedAction } from '../executor.js';
 import { findFailure } from '../schedule.js';
 import { takeSnapshot } from '../snapshot.js';
 import { ClusterStream } from '../stream/cluster-stream.js';
@@ -111,7 +112,7 @@ export class Look {
 
   async #collect(reads: readonly Promise<Observation[]>[]): Promise<void> {
     const seen = (await Promise.all(reads)).flat();
-    const failed = seen.filter((one) => one.kind === 'acted').find(({ outcome }) => outcome === 'failed');
+    const failed = findFailedAction(seen);
     if (failed && this.gaps.size < MOST_GAPS) this.gaps.add(`Node ${failed.node} could not be read: ${failed.detail}`);
     this.observe(seen);
   }

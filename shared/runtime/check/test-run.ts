@@ -6,7 +6,6 @@ import { messageOf } from '../../model/errors.js';
 import { stableId } from '../../model/ids.js';
 import { type KubePod, podKeyOf } from '../../model/kube.js';
 import { probeLabel, testPodPrefix } from '../../model/marks.js';
-import type { Observation } from '../../model/observation.js';
 import { ClusterError } from '../../model/ports.js';
 import { readHangSettings } from '../../model/settings/node-tests.js';
 import { type Settings, settingsOfRule } from '../../model/settings/settings.js';
@@ -14,6 +13,7 @@ import { SECOND_MS, secondsToMs } from '../../model/time.js';
 import { isStanding, type NodeTest, readPodState } from '../../node-tests/definition.js';
 import { exemption } from '../../policy/exemption.js';
 import { observePodList } from '../../sources/snapshot.js';
+import { findFailedAction } from '../executor.js';
 import type { Look } from './look.js';
 
 /** When so many wait for an answer the fault is shared, and more pods would only add to it. */
@@ -106,7 +106,7 @@ export class TestRun {
         const acted = seen.find((one) => one.kind === 'acted');
         if (acted?.outcome === 'refused' && acted.detail.startsWith(CHANGED_BY_ADMISSION))
           this.#look.gaps.add(`A ${this.name} could not be sent: ${acted.detail}`);
-        return findFailure(seen);
+        return findFailedAction(seen)?.detail;
       }),
     );
     const failure = failures.find(Boolean);
@@ -171,7 +171,7 @@ export class TestRun {
     const deletions = pods
       .filter((pod) => this.#isOurs(pod))
       .map((pod) => this.#look.request(pod.spec?.nodeName ?? '', buildPodCleanup([podKeyOf(pod)])));
-    return findFailure((await Promise.all(deletions)).flat());
+    return findFailedAction((await Promise.all(deletions)).flat())?.detail;
   }
 
   #isOurs({ metadata, spec }: KubePod): boolean {
@@ -183,8 +183,4 @@ export class TestRun {
     const { probe, prefix } = this.#look.engine.cluster.settings;
     return this.#look.ports.cluster.listProbes(probe.namespace, probeLabel(prefix));
   }
-}
-
-function findFailure(seen: readonly Observation[]): string | undefined {
-  return seen.filter((one) => one.kind === 'acted').find(({ outcome }) => outcome === 'failed')?.detail;
 }
