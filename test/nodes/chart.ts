@@ -116,7 +116,7 @@ it(
     expect(await ann('resume')).toMatchObject({ paused: null });
 
     // A hung kubelet's containers run on, and the leader would fence its own node. So it dies too, and is not started again.
-    await hangUntilFenced(leader, 'second', () => leader.guest.run('kill -9 $(pgrep -f "nodeproof [w]atch")'));
+    await hangUntilFenced(leader, 'second', () => leader.guest.run('kill -9 $(pidof node)'));
     expect([leader, undefined]).not.toContain(await findLeader());
     await leader.recover();
     await scenario.untilNode(leader.name, 'have no mark', (node) => marksOn(node).length === 0);
