@@ -1,4 +1,4 @@
-import type { FleetRule, FleetVerdict, FleetView } from '../model/rule.js';
+import type { FleetRule, FleetVerdict, FleetView, Freeze } from '../model/rule.js';
 import { NEVER, SECOND_MS } from '../model/time.js';
 import type { Context } from './context.js';
 import { Incidents } from './incidents.js';
@@ -13,7 +13,7 @@ const MANY_QUIET = 200;
 export class Fleet {
   readonly #state: EngineState;
   readonly #dueMs = new Map<string, number>();
-  readonly #freezes = new Map<string, NonNullable<FleetVerdict['freeze']>>();
+  readonly #freezes = new Map<string, Freeze>();
   #quietJudgedAtMs = NEVER;
   nextDueMs = Number.POSITIVE_INFINITY;
 
@@ -42,7 +42,7 @@ export class Fleet {
         context.begin(pass, undefined);
         const judgement = this.#run(
           rule,
-          new CountedFleet(state, pass.feed, rule.id),
+          new CountedFleet(state, pass.feed, rule.id, this.#freezes.get(rule.id)),
           context.turnTo(rule.id, ledgers.cluster),
         );
         // A deadline by the wall clock is met at the latest when event time reaches it, and else at the next snapshot.

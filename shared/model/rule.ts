@@ -191,19 +191,28 @@ export interface SignedNode extends Sign {
   readonly groups: Groups;
 }
 
+/** Nodes on which no new finding opens and no new action is taken, and why. */
+export interface Freeze {
+  readonly nodes: readonly string[];
+  readonly why: string;
+  /** When its cause ended, if it is only running out. */
+  readonly endedAtMs?: number;
+}
+
 export interface FleetView {
   readonly size: number;
   readonly quiet: readonly QuietNode[];
   /** The nodes for which this same rule gives a `sign`, earliest first. */
   readonly signs: readonly SignedNode[];
   readonly reportPeriodMs: number | undefined;
+  /** That of this rule's last verdict. A restart forgets it. */
+  readonly freeze: Freeze | undefined;
   sizeOf(kind: GroupKind, value: string): number;
   nodes(): readonly NodeView[];
 }
 
 export interface FleetVerdict extends Pick<Verdict, 'finding' | 'resolved'> {
-  /** Nodes on which no new finding opens and no new action is taken, and why. */
-  readonly freeze?: { readonly nodes: readonly string[]; readonly why: string } | undefined;
+  readonly freeze?: Freeze | undefined;
   /** Nodes that this finding speaks for: the same rule opens none on them, and repairs none of them. */
   readonly covers?: readonly string[] | undefined;
   readonly logSkewMs?: number | undefined;

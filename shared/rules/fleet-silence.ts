@@ -106,15 +106,19 @@ function describeEnd(fleet: FleetView, named: unknown): { summary: string; endin
   return { summary, ending: back > Math.max(down, gone) ? 'recovered' : gone > down ? 'gone' : 'unknown' };
 }
 
-/** Nodes do not all come back in the same second, and the last of them are no more to blame than the first. */
+/**
+ * Nodes do not all come back in the same second, and the last of them are no more to blame than the first. The finding
+ * stands for them until they may have their own.
+ */
 function thaw(fleet: FleetView, context: FleetContext<Options>, waitMs: number): FleetVerdict | undefined {
-  const endedAtMs = context.open ? context.nowMs : context.lastResolvedAtMs;
-  if (context.reached(endedAtMs + waitMs)) return undefined;
+  const { open, nowMs } = context;
+  if (!open) return undefined;
+  const { endedAtMs = nowMs } = fleet.freeze ?? {};
   const nodes = fleet.quiet.filter(({ sinceMs }) => sinceMs <= endedAtMs).map(({ name }) => name);
-  return {
-    freeze: { nodes, why: 'a shared silence has only just ended, and the node may be on its way back' },
-    resolved: context.open && { atMs: endedAtMs, ...describeEnd(fleet, context.open.evidence.nodes) },
-  };
+  if (nodes.length === 0 || context.reached(endedAtMs + waitMs))
+    return { resolved: { atMs: nowMs, ...describeEnd(fleet, open.evidence.nodes) } };
+  const why = 'a shared silence has only just ended, and the node may be on its way back';
+  return { finding: open, freeze: { nodes, why, endedAtMs } };
 }
 
 export const fleetSilence: FleetRule<Options> & BuiltIn<typeof ID, typeof SETTINGS> = {

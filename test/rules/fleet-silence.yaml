@@ -61,7 +61,7 @@ tests:
     expect:
       - { at: 2m5s, held: mark-pods-unready, node: "slow, dead", gate: fleet-silence }
       - { at: 3m20s, firing: fleet-silence }
-      - { at: 6m, resolved: fleet-silence }
+      - { at: 7m30s, resolved: fleet-silence, says: "3 came back, 0 went and 1 stayed quiet" }
       - { firing: pods-ready-on-dead-node, node: dead }
       - { at: 7m30s, planned: mark-pods-unready, node: dead }
 
