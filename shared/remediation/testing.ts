@@ -141,7 +141,9 @@ export function runTest(
   if (isWanted && (!last || isNextDue(node, context, test, last, isRecheck))) {
     const why = suspicion?.why ?? `the node has failed a ${test.name} pod, and only one that passes clears it`;
     const recheck = (test.isAdmitted && isRecheck) || undefined;
-    wants.push({ action: test.name, recheck, key: `${spell} ${(last ?? passed)?.key ?? 'none'}`, why });
+    // Each key is acted on once, and a finding can outlast all that is known of its pods.
+    const none = context.isLive && context.open ? Math.floor(context.nowMs / POD_LIFE_MS) : 'none';
+    wants.push({ action: test.name, recheck, key: `${spell} ${all.at(-1)?.key ?? none}`, why });
   }
   const request = context.mayTest ? wants[0] : undefined;
 

@@ -3,47 +3,14 @@ import { formatKubeTime } from '../../shared/model/time.js';
 import { WORKLOAD_FAULTS } from './apps.js';
 import type { Ailment } from './kubelet.js';
 import type { SimPod } from './objects.js';
+import { focusOn, playOut, SEED } from './plain.js';
 import { PROTECTIONS } from './protection.js';
 import type { Safeguard } from './safeguards.js';
-import { OWN_RULE, type Setup } from './setup.js';
+import { OWN_RULE } from './setup.js';
 import { type DayOptions, simulateDay } from './simulate.js';
 import { addTo, newTally, type Tally } from './tally.js';
 import { MINUTE } from './timeline.js';
 import type { World } from './world.js';
-
-const PLAIN: Setup = {
-  reportPeriodMs: 15 * MINUTE,
-  leastNodes: 20,
-  logsRenewals: false,
-  logLagMs: 0,
-  crashes: true,
-  evicts: false,
-  replaces: false,
-  protectsPods: true,
-  runsApps: false,
-  mayListBudgets: true,
-  via: 'webhook',
-  ownerFails: 0,
-  volumeStays: 0,
-  rebootMs: MINUTE,
-  modes: {},
-  hasObserver: false,
-  serverSkewsMs: [0, 0, 0],
-};
-
-/** A few hours of a plain cluster, with only the trouble that is named. */
-function focusOn(only: NonNullable<DayOptions['only']>, setup: Partial<Setup> = {}) {
-  return { hours: 3, only, setup: { ...PLAIN, ...setup } };
-}
-
-/** The days below are built so that any seed gives the same answer. */
-const SEED = Number(process.env.SEED ?? 1);
-
-/** A plain cluster in which nodeproof does not crash, with one scripted trouble after ten minutes. */
-function playOut(hours: number, script: (world: World) => unknown, setup: Partial<Setup> = {}) {
-  const later = (world: World) => world.time.after(10 * MINUTE, () => script(world));
-  return { ...focusOn({}, { crashes: false, protectsPods: false, ...setup }), hours, script: later };
-}
 
 /** The node hangs for good. Returns the one pod of its own that Ready=False would delete, which nothing protects. */
 function hang(world: World, index: number): SimPod {

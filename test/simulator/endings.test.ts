@@ -1,0 +1,49 @@
+import { describe, expect, it } from 'vitest';
+import { playOut, SEED } from './plain.js';
+import { simulateDay } from './simulate.js';
+import { MINUTE, SECOND } from './timeline.js';
+import type { World } from './world.js';
+
+function breakSandboxes({ byName, workloads, time }: World, forMs: number) {
+  const node = byName.get('node-3')!;
+  node.kubelet.fallIll('no-addresses');
+  workloads.schedule(node);
+  time.after(forMs, () => node.kubelet.recover('no-addresses'));
+  return node;
+}
+
+describe('a quarantine ends with its fault', () => {
+  it('after a warning that turned critical', async () => {
+    let world: World;
+    const script = (given: World) => {
+      world = given;
+      breakSandboxes(world, 20 * MINUTE);
+    };
+    // The first canaries cannot be created.
+    let failures = 5;
+    const trace = ({ what }: any) => {
+      if (what.task?.action === 'canary' && failures-- > 0)
+        Object.assign(world, { flakyShare: 1, flakyUntilMs: world.time.now + 4 * SECOND });
+    };
+    const tally = await simulateDay({ ...playOut(1.2, script), seed: SEED, trace });
+    expect(tally).toMatchObject({ alerts: { 'pods-cannot-start': 2 }, quarantines: 1, harms: [] });
+  });
+
+  it('after no canary could be sent for so long that the last is forgotten', async () => {
+    const script = (world: World) => {
+      const { kubelet } = breakSandboxes(world, 20 * MINUTE);
+      world.time.after(8 * MINUTE, () => kubelet.fallIll('runtime-down'));
+      world.time.after(70 * MINUTE, () => kubelet.recover('runtime-down'));
+    };
+    expect(await simulateDay({ ...playOut(2, script), seed: SEED })).toMatchObject({ quarantines: 1, harms: [] });
+  });
+});
+
+it('takes no lease for expired that the log has lost while there are no snapshots', async () => {
+  const script = ({ oracle, feed, time, nodes }: World) => {
+    oracle.disturb('snapshots', 15 * MINUTE);
+    feed.outage = { untilMs: time.now + 15 * MINUTE, drops: true, only: new Set(nodes.slice(0, 8)) };
+  };
+  const tally = await simulateDay({ ...playOut(0.5, script, { logsRenewals: true }), seed: SEED });
+  expect(tally.criticalAlerts).toEqual({ 'snapshots-stopped': 1 });
+});
