@@ -54,7 +54,7 @@ export const inspect: ActionDefinition<'inspect'> = {
     for (const pod of [...new Set([...probes, ...unanswered])].slice(0, MOST_PODS_ASKED_AFTER))
       await readKubeletEvents(context, pod);
     // A pod is ignored only if its kubelet has renewed since, and the next list of leases may be a minute off.
-    if (unanswered.length > 0) await context.readRenewalMs();
+    if (unanswered.length > 0 || context.request.rule === 'lease-expired-node-ready') await context.readRenewalMs();
     if (context.request.rule === STALLED_RULE) await requireOwnerAtWork(context, node);
     return 'read the node and its pods';
   },
