@@ -7,7 +7,7 @@ import { isClockNear, listClockReadings, offsetMsOf, SAME_OFFSET_MS } from './ev
 const ID = 'clock-skew';
 const SETTINGS = {
   maxSeconds: seconds(60).describe('The largest offset that passes'),
-  forSeconds: seconds(60).describe('How long it must last'),
+  forSeconds: seconds(60).describe('How long it must last, unless three snapshots in a row show it'),
 };
 type Options = OptionsOf<typeof SETTINGS>;
 
@@ -50,7 +50,11 @@ export const clockSkew: Rule<Options> & BuiltIn<typeof ID, typeof SETTINGS> = {
     // One report may just have been slow on its way, and a new machine may report before it has set its clock.
     const sign = Math.sign(offsetMsOf(newest));
     const [first, ...later] = timed.slice(timed.findLastIndex((report) => offsetMsOf(report) * sign <= maxMs) + 1);
-    const second = first && later.find(({ atMs }) => atMs >= first.atMs + secondsToMs(forSeconds) - CLOCK_SLACK_MS);
+    // Only a few lease samples are kept, so an offset that is in them all began at any time before.
+    const isOfOld = later.length > 1 && first?.atMs === node.lease.samples[0]?.atMs;
+    const dueMs = (first?.atMs ?? 0) + secondsToMs(forSeconds) - CLOCK_SLACK_MS;
+    const isOldEnough = isOfOld && newest.atMs >= node.firstSeenAtMs + secondsToMs(forSeconds);
+    const second = later.find(({ atMs }) => atMs >= dueMs) ?? (isOldEnough ? newest : undefined);
     // The moment's wait lets the whole fleet's readings be compared first.
     if (!first || !second || !context.hasCome(second.atMs + CLOCK_SLACK_MS)) return undefined;
     const offsetMs = offsetMsOf(second);

@@ -61,3 +61,12 @@ tests:
       - { at: 1m, do: stop-kubelet }
     until: 10m
     expect: []
+
+  - name: so do leases that are listed every few seconds
+    auditLog: false
+    settings: { snapshots: { leaseSeconds: 10 } }
+    steps:
+      - { at: 1m, do: set-clock, offset: 3m }
+    until: 8m
+    expect:
+      - { at: 1m..3m, firing: clock-skew, says: ahead }
