@@ -3,8 +3,12 @@ import type { Observation } from '../model/observation.js';
 import { type Clock, ClusterError, type ClusterReader } from '../model/ports.js';
 import type { Settings } from '../model/settings/settings.js';
 import { clip, MAX_DETAIL_LENGTH } from '../model/text.js';
+import { SECOND_MS } from '../model/time.js';
 import { sourceOptionsOf } from '../sources/options.js';
 import { observeLeases, observeNodeList, observePodList } from '../sources/snapshot.js';
+
+/** Of a list that fails at once, though the leases came. Else each list would add to the chance of an outage. */
+const RETRY = { tries: 4, withinMs: 2 * SECOND_MS };
 
 /**
  * Lists the leases, and if asked our probes and the Nodes. Each list is dated before its request, so that it can
@@ -17,8 +21,16 @@ export async function takeSnapshot(
 ): Promise<Observation[]> {
   const parts: Observation[][] = [];
   const list = async <T>(read: () => Promise<T>, observe: (found: T, atMs: number) => Observation[]): Promise<void> => {
-    const atMs = clock.nowMs();
-    parts.push(observe(await read(), atMs));
+    for (let tries = 1; ; tries++) {
+      const atMs = clock.nowMs();
+      try {
+        return void parts.push(observe(await read(), atMs));
+      } catch (error) {
+        const isQuick =
+          error instanceof ClusterError && error.kind === 'unreachable' && clock.nowMs() - atMs < RETRY.withinMs;
+        if (!isQuick || parts.length === 0 || tries === RETRY.tries) throw error;
+      }
+    }
   };
   try {
     await list(() => cluster.listLeases(), observeLeases);

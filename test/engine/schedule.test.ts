@@ -24,3 +24,20 @@ it.each<[string, { missed?: number[]; failing?: number[] }, number[]]>([
   for (; minute <= 10; minute++) if (!missed.includes(minute)) await schedule.take(clock.nowMs());
   expect(listed).toEqual(expected);
 });
+
+it.each([
+  ['asks again for Nodes that fail at once', { failures: 3, tookMs: 10 }, 4, 'ok'],
+  ['gives up on Nodes that keep failing', { failures: 9, tookMs: 10 }, 4, 'unreachable'],
+  ['does not wait twice for Nodes that time out', { failures: 1, tookMs: 15_000 }, 1, 'unreachable'],
+])('%s', async (_name, { failures, tookMs }, expected, state) => {
+  let lists = 0;
+  const cluster = {
+    ping: async () => {},
+    listProbes: async () => [],
+    listLeases: async () => [],
+    listNodes: async () => (lists++ < failures ? Promise.reject(new ClusterError('unreachable', '503')) : []),
+  };
+  const clock = { nowMs: () => T0 + lists * tookMs };
+  const taken = await new SnapshotSchedule({ cluster, clock }, optionsOf({}).settings, 'test').take();
+  expect([lists, taken.at(-1)]).toMatchObject([expected, { kind: 'reach', state }]);
+});
