@@ -4,12 +4,15 @@ import { compareText } from '../model/text.js';
 import { MINUTE_MS } from '../model/time.js';
 import { isHealthyPod, type NodeReplicas, type PodView, type Replicas } from '../model/view.js';
 import { countHealthy, type HealthyReplicas, listReplicaGroups, workloadOf } from '../model/workload.js';
+import { findTrouble } from '../rules/workloads/trouble.js';
 import { latest } from './merge/lattice.js';
 
 /** The stream repeats a summary every 10 minutes, for as long as a pod of the group is in trouble. */
 const SUMMARY_LIFE_MS = 25 * MINUTE_MS;
 /** The steps in which a count grows old. */
 const STEP_MS = 10_000;
+/** A group that fails on this many nodes has an outage of its own, which ends as they fall to this share. */
+const OUTAGE = { nodes: 3, endsAtShare: 0.8 };
 const NO_REPLICAS: Replicas = { by: 'workload', nodes: [], moreHealthy: 0 };
 
 interface Family {
@@ -39,6 +42,8 @@ function listFamilies(record: PodRecord): (string | undefined)[] {
 export class ReplicaIndex {
   readonly summaries = new Map<string, ReplicaRecord>();
   readonly #lookups: Lookups;
+  /** By group: the most nodes on which it has failed lately, and when it last failed on nearly as many. */
+  readonly #outages = new Map<string, { readonly nodes: number; readonly atMs: number }>();
   #families: Map<string, Family> | undefined;
 
   constructor(lookups: Lookups) {
@@ -47,7 +52,8 @@ export class ReplicaIndex {
 
   forgetOld(nowMs: number): void {
     this.#families = undefined;
-    for (const [group, { atMs }] of this.summaries) if (nowMs - atMs > SUMMARY_LIFE_MS) this.summaries.delete(group);
+    for (const byGroup of [this.summaries, this.#outages])
+      for (const [group, { atMs }] of byGroup) if (nowMs - atMs > SUMMARY_LIFE_MS) byGroup.delete(group);
   }
 
   note(record: PodRecord): void {
@@ -94,6 +100,14 @@ export class ReplicaIndex {
     return family.views;
   }
 
+  #followOutage(group: string, rows: readonly NodeReplicas[], atMs: number): number | undefined {
+    const { length } = rows.filter(({ others }) => others.some((pod) => !pod.ended && findTrouble(pod, atMs)));
+    const { nodes = 0, atMs: lastAtMs } = this.#outages.get(group) ?? {};
+    if (length < OUTAGE.nodes || length <= OUTAGE.endsAtShare * nodes) return lastAtMs;
+    this.#outages.set(group, { nodes: Math.max(nodes, length), atMs });
+    return undefined;
+  }
+
   #count(group: string, by: Replicas['by'], atMs: number): Replicas {
     const family = this.#find(group);
     if (family.counted?.atMs === atMs) return family.counted.replicas;
@@ -126,7 +140,8 @@ export class ReplicaIndex {
         facts: this.#lookups.findFacts(row.node),
       }));
     // A pod that is both known and summed up counts once.
-    const replicas = { by, nodes, moreHealthy: isCurrent ? Math.max(0, summary.more - uncounted) : 0 };
+    const moreHealthy = isCurrent ? Math.max(0, summary.more - uncounted) : 0;
+    const replicas = { by, nodes, moreHealthy, outageEndedAtMs: this.#followOutage(group, nodes, atMs) };
     family.counted = { atMs, replicas };
     return replicas;
   }

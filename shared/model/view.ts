@@ -117,6 +117,8 @@ export interface Replicas {
   readonly nodes: readonly NodeReplicas[];
   /** Healthy ones on nodes that a summary does not name. */
   readonly moreHealthy: number;
+  /** When it last failed on many nodes, if those have begun to recover. A restart forgets it. */
+  readonly outageEndedAtMs?: number | undefined;
 }
 
 export interface NodeView {

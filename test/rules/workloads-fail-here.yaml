@@ -198,6 +198,21 @@ tests:
     until: 8m
     expect: []
 
+  - name: the last node to come back after an outage is blamed only if it stays behind
+    only: [workloads-fail-here]
+    nodes: [{ name: "n{1..6}" }]
+    steps:
+      - { at: 0s, do: bind, pod: "a-{1..6}", node: "n{1..6}", owner: ReplicaSet/a }
+      - { at: 0s, do: bind, pod: "b-{1..6}", node: "n{1..6}", owner: ReplicaSet/b }
+      - { at: 0s, do: bind, pod: "c-{1..6}", node: "n{1..6}", owner: ReplicaSet/c }
+      - { at: 5s, do: start, pod: "a-{1..6}, b-{1..6}, c-{1..6}" }
+      - { at: 2m, do: report-pod, pod: "a-{1..6}, b-{1..6}, c-{1..6}", ready: false }
+      - { at: 10m, do: report-pod, pod: "a-{3..6}, b-{3..6}, c-{3..6}", ready: true }
+      - { at: 14m, do: report-pod, pod: "a-2, b-2, c-2", ready: true }
+    until: 20m
+    expect:
+      - { at: 15m30s..17m30s, firing: workloads-fail-here, node: n1 }
+
   - name: a bad rollout of three workloads stops at one node
     only: [workloads-fail-here]
     nodes: [{ name: "n{1..4}" }]

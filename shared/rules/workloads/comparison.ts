@@ -25,6 +25,7 @@ export interface Comparison {
   readonly worksInPool: boolean;
   /** When the newest healthy replica that had to do the same work came to its node. */
   readonly peerStartedAtMs: number;
+  readonly outageEndedAtMs: number;
   /** Its failures on this node, and its successes there since this one. */
   readonly here: { readonly failures: number; readonly successes: number };
 }
@@ -107,6 +108,7 @@ export function compareReplicas(node: NodeView, context: RuleContext, { pod, sym
     isOutlier: worksOnAlike && pool.healthy >= pool.failing,
     worksInPool: pool.healthy > 0,
     peerStartedAtMs: start?.atMs ?? NEVER,
+    outageEndedAtMs: replicas.outageEndedAtMs ?? NEVER,
     here: { failures: own?.failingPods ?? 1, successes: own && own.newestBoundAtMs > sinceMs ? own.healthy : 0 },
   };
 }

@@ -7,6 +7,7 @@ import { type Comparison, compareReplicas, hasLaterPeer, hasRecentPeer } from '.
 import {
   findTrouble,
   hasWorkedHere,
+  LONGEST_BACK_OFF_MS,
   mayAwaitVolume,
   nameWorkload,
   PROVEN_AFTER_MS,
@@ -58,7 +59,10 @@ export function listFailing(node: NodeView, context: RuleContext, least: number,
     if (byWorkload.has(workload) || compared.has(revision) || (pod.ended && sinceMs < calmSinceMs)) continue;
     const comparison = compareReplicas(node, context, trouble);
     const startedAtMs = findStartMs(node, trouble);
-    const dueMs = Math.max(sinceMs, calmSinceMs) + forMs * measurePatience(node, trouble);
+    const ownDueMs = Math.max(sinceMs, calmSinceMs) + forMs * measurePatience(node, trouble);
+    // After an outage of the whole workload, its pods come back one by one, as their back-offs end.
+    const isStraggler = sinceMs <= comparison.outageEndedAtMs;
+    const dueMs = Math.max(ownDueMs, isStraggler ? comparison.outageEndedAtMs + LONGEST_BACK_OFF_MS + forMs : NEVER);
     // One that is Ready between crashes must have crashed since.
     if (pod.ready?.value && (pod.lastExit?.atMs ?? NEVER) < dueMs) continue;
     compared.add(revision);

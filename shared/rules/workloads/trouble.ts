@@ -32,7 +32,7 @@ const NOT_THE_NODES =
 /** The kubelet says this of any volume that it has waited for, whatever the cause. */
 const VOLUME_TIMEOUT = /^Unable to attach or mount/;
 /** The kubelet waits 10 s before a restart, and twice as long each time, up to this. */
-const LONGEST_BACK_OFF_MS = 5 * MINUTE_MS;
+export const LONGEST_BACK_OFF_MS = 5 * MINUTE_MS;
 const LOOPING_RESTARTS = 3;
 /** A pod that fails this soon after its start, or its node's, has not got going. */
 export const STARTING_MS = 5 * MINUTE_MS;
