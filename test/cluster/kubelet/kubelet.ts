@@ -118,12 +118,12 @@ export class Kubelet {
     this.machine.podWatchLost = lost;
   }
 
-  /** Applies to pods that arrive from now on. */
   /** The pod network breaks, which only pods with a readiness probe show. */
   setPodsUnreachable(unreachable: boolean): void {
     this.machine.podsUnreachable = unreachable;
   }
 
+  /** Applies to pods that arrive from now on. */
   setImagePullMs(ms: number): void {
     this.machine.imagePullMs = ms;
   }

@@ -59,6 +59,8 @@ export class Machine {
   /** By pod UID. */
   readonly sandboxes = new Map<string, { address: string; startedAt: string }>();
   readonly pressures = new Set<Pressure>();
+  /** What its device plugins report, by resource. */
+  readonly devices: Record<string, { capacity: string; allocatable: string }> = {};
   /** Set once it has registered. */
   nodeUid: string | undefined;
   runtimeDown = false;

@@ -28,8 +28,8 @@ function hostStatusOf(machine: Machine, old: any) {
       { type: 'InternalIP', address: machine.address },
       { type: 'Hostname', address: machine.name },
     ],
-    capacity: resources,
-    allocatable: resources,
+    capacity: { ...resources, ...countDevices(machine, 'capacity') },
+    allocatable: { ...resources, ...countDevices(machine, 'allocatable') },
     daemonEndpoints: { kubeletEndpoint: { Port: 10250 } },
     nodeInfo: {
       ...old.nodeInfo,
@@ -78,4 +78,8 @@ export function nodeStatusOf(machine: Machine, old: any, pressures: ReadonlySet<
 
 export function withoutHeartbeats(status: any): object {
   return { ...status, conditions: status.conditions?.map((one: any) => ({ ...one, lastHeartbeatTime: null })) };
+}
+
+function countDevices({ devices }: Machine, kind: 'capacity' | 'allocatable'): Record<string, string> {
+  return Object.fromEntries(Object.entries(devices).map(([name, counts]) => [name, counts[kind]]));
 }
