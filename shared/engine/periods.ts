@@ -1,8 +1,6 @@
+import { REQUEST_LIFETIME_MS } from '../model/action.js';
 import type { Settings } from '../model/settings/settings.js';
 import { SECOND_MS, secondsToMs } from '../model/time.js';
-
-/** A request that is older than this writes nothing, and its claim on a budget may lapse. */
-export const REQUEST_LIFETIME_MS = 60 * SECOND_MS;
 
 /** A request with no result by then was lost. It had expired well before, so another try cannot overlap it. */
 export const RESULT_WAIT_MS = REQUEST_LIFETIME_MS + 30 * SECOND_MS;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type ActionName, taskSchema } from './task.js';
+import { SECOND_MS } from './time.js';
 
 /** What can hold an action, in the order in which the policy asks. */
 export const GATES = [
@@ -54,3 +55,6 @@ export type ActionRequest = z.infer<typeof actionRequestSchema>;
 export function isReported(action: ActionName): action is Action {
   return ACTIONS.includes(action as Action);
 }
+
+/** A request that is older than this writes nothing, and its claim on a budget may lapse. */
+export const REQUEST_LIFETIME_MS = 60 * SECOND_MS;

@@ -1,3 +1,4 @@
+import { REQUEST_LIFETIME_MS } from '../model/action.js';
 import { CLEANUP_RULE, type Fault, type NodeLedger } from '../model/ledger.js';
 import { DAY_MS } from '../model/time.js';
 
@@ -16,7 +17,10 @@ export function updateFaults({ claims, faults }: NodeLedger, isLive: boolean, no
   if (claimed.length > 0) {
     const placed = claimed.find(({ seen, rule }) => (seen || !isLive) && rule !== CLEANUP_RULE);
     if (isOpen || !placed) return faults;
-    const { rule, mark, atMs } = placed;
+    const { rule, mark, atMs, adopted } = placed;
+    // A late record can show the last taint again, after it has come off.
+    const last = faults?.at(-1);
+    if (adopted && last && atMs <= last.atMs + REQUEST_LIFETIME_MS) return faults?.with(-1, { ...last, isOver: false });
     return [...(faults ?? []), { rule, mark, atMs, isOver: false }].slice(-MOST_FAULTS);
   }
   const recent = faults?.filter(({ atMs }) => nowMs - atMs <= KEPT_MS) ?? [];

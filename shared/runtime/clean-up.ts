@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ExecutorPorts } from '../actions/context.js';
-import { REQUEST_LIFETIME_MS } from '../engine/periods.js';
+import { REQUEST_LIFETIME_MS } from '../model/action.js';
 import { podKeyOf } from '../model/kube.js';
 import { CLEANUP_RULE } from '../model/ledger.js';
 import { isProbeKey, MARK_KINDS, probeLabel } from '../model/marks.js';

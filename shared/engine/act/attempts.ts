@@ -1,5 +1,5 @@
 import { getAction, markPlacedBy } from '../../actions/index.js';
-import { type Action, isReported } from '../../model/action.js';
+import { type Action, isReported, REQUEST_LIFETIME_MS } from '../../model/action.js';
 import type { ActionEvent } from '../../model/event.js';
 import { stableId } from '../../model/ids.js';
 import type { Attempt, Incident, NodeLedger } from '../../model/ledger.js';
@@ -10,7 +10,7 @@ import { recordRequest } from '../../remediation/index.js';
 import { attemptKey } from '../context.js';
 import { describeNode } from '../incidents.js';
 import type { NodeEntry } from '../node-entry.js';
-import { REQUEST_LIFETIME_MS, RESULT_WAIT_MS } from '../periods.js';
+import { RESULT_WAIT_MS } from '../periods.js';
 import type { EngineState, Pass } from '../state.js';
 
 const FIRST_RETRY_MS = 10 * SECOND_MS;

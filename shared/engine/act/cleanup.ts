@@ -1,10 +1,11 @@
 import { buildPodCleanup, READ_NODE } from '../../actions/index.js';
+import { REQUEST_LIFETIME_MS } from '../../model/action.js';
 import { CLEANUP_RULE, type NodeLedger } from '../../model/ledger.js';
 import { isMarked } from '../../model/node-facts.js';
 import { HOUR_MS, MINUTE_MS, NEVER, secondsToMs } from '../../model/time.js';
 import type { NodeView, PodView } from '../../model/view.js';
 import { isSpent } from '../../remediation/index.js';
-import { REQUEST_LIFETIME_MS, SNAPSHOT_LIFE } from '../periods.js';
+import { SNAPSHOT_LIFE } from '../periods.js';
 import type { Attempts } from './attempts.js';
 import { releaseAskedSince } from './marks.js';
 import { modeFor, type PolicyEvaluator } from './policy-evaluator.js';

@@ -1,4 +1,5 @@
 import { ALL_ACTIONS, buildUndo, getAction, markPlacedBy } from '../../actions/index.js';
+import { REQUEST_LIFETIME_MS } from '../../model/action.js';
 import { CLEANUP_RULE, type Claim } from '../../model/ledger.js';
 import { listTaintKeys, MARK_KINDS, type Mark, type MarkKind } from '../../model/marks.js';
 import type { Task } from '../../model/task.js';
@@ -7,7 +8,7 @@ import { refusal } from '../../policy/gates.js';
 import type { StrandedMark } from '../../rules/health.js';
 import { attemptKey } from '../context.js';
 import type { Judgement } from '../judge.js';
-import { REQUEST_LIFETIME_MS, SNAPSHOT_LIFE } from '../periods.js';
+import { SNAPSHOT_LIFE } from '../periods.js';
 import type { EngineState } from '../state.js';
 import { type Ask, type Attempts, keyOf } from './attempts.js';
 import { mayCarryOut } from './policy-evaluator.js';

@@ -1,5 +1,6 @@
 import { getAction, listMarksInBudget } from '../../actions/index.js';
 import type { Action } from '../../model/action.js';
+import { REQUEST_LIFETIME_MS } from '../../model/action.js';
 import type { GroupKind } from '../../model/rule.js';
 import { type Mode, modeAllows } from '../../model/settings/fields.js';
 import { budgetsOf, modeOf } from '../../model/settings/settings.js';
@@ -11,7 +12,7 @@ import { pauseOf } from '../../policy/pause.js';
 import { type FeedState, missingSignals } from '../feed.js';
 import { Tally } from '../node-counts.js';
 import type { NodeEntry } from '../node-entry.js';
-import { REQUEST_LIFETIME_MS, SNAPSHOT_LIFE } from '../periods.js';
+import { SNAPSHOT_LIFE } from '../periods.js';
 import type { EngineState, Pass } from '../state.js';
 
 /** Reading a node lists its pods, which is work for the API server, so only this many run at once. */

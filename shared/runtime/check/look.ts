@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExecutorPorts } from '../../actions/context.js';
 import { getAction, READ_NODE } from '../../actions/index.js';
 import { Engine, type EngineOptions } from '../../engine/engine.js';
-import { REQUEST_LIFETIME_MS } from '../../engine/periods.js';
+import { REQUEST_LIFETIME_MS } from '../../model/action.js';
 import type { FindingEvent } from '../../model/event.js';
 import type { Observation } from '../../model/observation.js';
 import { ClusterError } from '../../model/ports.js';
