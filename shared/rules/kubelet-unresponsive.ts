@@ -81,7 +81,10 @@ function describeAnswer({ atMs, did, pod }: Answer): Recovery {
 }
 
 function describeQuiet(quietSinceMs: number | undefined, { comparison }: TestResult): Verdict {
-  return { quietSinceMs, quietPeers: comparison?.state === 'shared' ? comparison.peers : undefined };
+  return {
+    quietSinceMs,
+    quietPeers: comparison?.state === 'shared' && !comparison.areHeard ? comparison.peers : undefined,
+  };
 }
 
 function callForProbe(
@@ -175,9 +178,10 @@ function suspectIgnored(
     const { atMs, wants } = isIgnoredFor(Math.min(timeoutMs, byProbeMs));
     const quiet = describeQuiet(suspected.atMs === undefined ? undefined : ask.dueMs, test);
     const reads = [...suspected.wants, ...wants];
-    // While an alert says that healthy kubelets cannot answer, only a peer's answer sets this one apart.
+    // While an alert says that healthy kubelets cannot answer, only a word from a peer sets this one apart.
     const isRefusalShared = context.findingOfFleet('kubelet-writes-refused') !== undefined;
-    if ((isRefusalShared || arePeersSilent(context)) && comparison?.state !== 'passed')
+    const isSetApart = comparison?.state === 'passed' || (comparison?.state === 'shared' && comparison.areHeard);
+    if ((isRefusalShared || arePeersSilent(context)) && !isSetApart)
       return { ...(isRefusalShared ? {} : quiet), wants: reads };
     // The page should say whether the fault is the node's own, but not at the price of never coming.
     const isUndecided = comparison?.state === 'waiting' && !context.hasCome(sentAtMs + 2 * probeTimeoutMs(context));

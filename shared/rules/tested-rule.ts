@@ -20,7 +20,8 @@ export type Comparison =
       readonly pod?: PodView | undefined;
       readonly atMs: number;
     }
-  | { readonly state: 'shared'; readonly peers: string[] }
+  /** With `areHeard`, their kubelets have all taken the pod up. */
+  | { readonly state: 'shared'; readonly peers: string[]; readonly areHeard: boolean }
   | { readonly state: 'waiting' | 'alone' };
 
 /** What the rule's test has shown so far. */
