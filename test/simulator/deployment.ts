@@ -123,15 +123,15 @@ export class Deployment {
   #route(outputs: readonly Output[]): void {
     for (const output of outputs) {
       this.world.trace?.(this.isObserver ? { observer: output } : output);
-      if (output.type === 'request') this.#repeatIfFinal(output, () => this.#remediate(output));
-      if (output.type === 'request') this.#send(() => this.#remediate(output));
+      if (output.type === 'request') this.#repeatIfFinal(output, () => this.remediate(output));
+      if (output.type === 'request') this.#send(() => this.remediate(output));
       else if (this.isObserver) continue;
       else if (output.type === 'finding') this.world.oracle.sawFinding(output);
       else if (output.type === 'action') this.world.oracle.sawAction(output);
     }
   }
 
-  async #remediate(request: ActionRequest): Promise<void> {
+  async remediate(request: ActionRequest): Promise<void> {
     const { time, without } = this.world;
     if (isWithheld(request, this.isObserver, without)) return;
     try {
@@ -145,7 +145,7 @@ export class Deployment {
       this.#repeatIfFinal(request, () => this.receive(observations));
     } catch (error) {
       if (!(error instanceof Crash)) throw error;
-      time.within(5 * SECOND, MINUTE, () => this.#remediate(request));
+      time.within(5 * SECOND, MINUTE, () => this.remediate(request));
     }
   }
 }

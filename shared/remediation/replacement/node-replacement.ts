@@ -1,9 +1,10 @@
+import { REQUEST_LIFETIME_MS } from '../../model/action.js';
 import { TEST_NAMES } from '../../model/marks.js';
 import { MARK_OF_CAUSE, REPLACEMENT_RULE, readCauseRule, type Target } from '../../model/replacement.js';
 import type { BuiltIn, Finding, Verdict, Want } from '../../model/rule.js';
 import { type ActiveReplaceSettings, findReplaceSettings } from '../../model/settings/replace.js';
 import { formatSeconds, formatTime, SECOND_MS } from '../../model/time.js';
-import type { NodeView } from '../../model/view.js';
+import type { NodeView, PodView } from '../../model/view.js';
 import { listBadConditions } from '../../rules/evidence/bad-conditions.js';
 import { TESTED_RULES } from '../../rules/node-tests.js';
 import type { TestedRule } from '../../rules/tested-rule.js';
@@ -59,8 +60,7 @@ export const nodeReplacement: Controller & BuiltIn<typeof REPLACEMENT_RULE, type
     const progress = readProgress(node, context, plan, settings);
     const resolved = findEnding(node, context, rule, plan, progress, settings);
     // A call may still reboot a node that has recovered, so the taint outlasts the request.
-    const isCalling = context.attempt('replace')?.state === 'sent';
-    const isClosing = resolved && !resolved.ending && open && (note || isCalling);
+    const isClosing = resolved && !resolved.ending && open && (note || isCallPending(node, context, rule));
     if (resolved && !isClosing) return open || note ? { resolved, wants } : undefined;
     const facts = { ...MARKED, ...describeProgress(context, progress) };
     const phase = rule ? context.readRule(rule.id).phase : advance('Marked', facts);
@@ -69,7 +69,7 @@ export const nodeReplacement: Controller & BuiltIn<typeof REPLACEMENT_RULE, type
       finding: open ?? buildFinding(plan, progress, settings),
       keeps: MARK_OF_CAUSE[plan.target.cause],
     };
-    const closing = isCalling ? [] : withdrawal;
+    const closing = isCallPending(node, context, rule) ? [] : withdrawal;
     if (isClosing) return { ...standing, wants: closing };
     // No canary is sent to a node that is out of service, and that taint may come off only after the withdrawal.
     if (settings.via === 'medik8s' && context.isLive && isRebootedAsAsked(node) && isUp(node) && node.isDeparting)
@@ -81,6 +81,15 @@ export const nodeReplacement: Controller & BuiltIn<typeof REPLACEMENT_RULE, type
 };
 
 const OFF = 'Replacement was turned off.';
+
+/** While a test pod still looks failed, only the annotation stops a second copy of the request, until that expires. */
+function isCallPending(node: NodeView, context: RemediationContext, rule: TestedRule | undefined): boolean {
+  const call = context.attempt('replace');
+  if (call?.state !== 'done') return call?.state === 'sent';
+  const isFailed = (pod: PodView): boolean => pod.goneAtMs === undefined && rule?.test.findPassMs(pod) === undefined;
+  const looksFailed = rule !== undefined && listTestPods(node, rule.test).some(isFailed);
+  return looksFailed && !context.hasCome(call.sentAtMs + REQUEST_LIFETIME_MS);
+}
 
 function findNewPlan(node: NodeView, context: RemediationContext, settings: ActiveReplaceSettings): Plan | undefined {
   if (node.facts?.removing || !(context.isMarked('fence') || context.isMarked('quarantine'))) return undefined;

@@ -47,3 +47,36 @@ it('takes no lease for expired that the log has lost while there are no snapshot
   const tally = await simulateDay({ ...playOut(0.5, script, { logsRenewals: true }), seed: SEED });
   expect(tally.criticalAlerts).toEqual({ 'snapshots-stopped': 1 });
 });
+
+it('pages for a hang whose peers can only record Events, and does not fence it', async () => {
+  const script = ({ nodes, byName, workloads }: World) => {
+    const hung = byName.get('node-3')!;
+    for (const node of nodes) node.kubelet.fallIll(node === hung ? 'hang-v2' : 'pod-writes-refused');
+    workloads.schedule(hung);
+  };
+  const tally = await simulateDay({ ...playOut(0.5, script, { logLagMs: null }), seed: SEED });
+  expect([tally.criticalAlerts, tally.fences, tally.harms]).toEqual([{ 'kubelet-unresponsive': 1 }, 0, []]);
+});
+
+it('calls no owner again when a request comes twice, and the kubelet is back but may not write', async () => {
+  let world: World;
+  let request: any;
+  let calls = 0;
+  const script = (given: World) => {
+    world = given;
+    const node = world.byName.get('node-3')!;
+    node.kubelet.fallIll('hang-v2');
+    world.workloads.schedule(node);
+  };
+  const trace = ({ what }: any) => {
+    const { time, byName, deployments } = world ?? {};
+    if (what.ownerCalled) calls++;
+    if (what.action === 'withdraw' && what.outcome === 'done') time.after(0, () => deployments[0]!.remediate(request));
+    if (what.task?.action !== 'replace') return;
+    request = what;
+    const { kubelet } = byName.get('node-3')!;
+    time.after(3 * SECOND, () => [kubelet.fallIll('all-writes-refused'), kubelet.recover('hang-v2')]);
+  };
+  const { harms } = await simulateDay({ ...playOut(0.45, script, { replaces: true }), seed: SEED, trace });
+  expect([calls, harms]).toEqual([1, []]);
+});
