@@ -70,6 +70,8 @@ async function bill(): Promise<void> {
   // It is paid for twice, to write and to delete.
   hour.writeUnits! += 2 * Math.ceil(hour.checkpointBytes / 1024);
   printBill(hour, rig.resources);
+  const seconds = rig.snapshotSeconds.slice(-minutes).map((each) => each.toFixed(1));
+  console.log(`Seconds of each snapshot, from its cold start on: ${seconds.join(', ')}`);
   printLimits(rig);
   printSharedLimits(hour, nodes);
 }

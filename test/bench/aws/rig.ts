@@ -53,6 +53,8 @@ export interface Workload {
 
 /** The template's own bundles on Node 24, on a clock that we move, between a `Meter` and a `Fleet`. */
 export class Rig {
+  /** The billed time of each scheduled snapshot, with its catch-up. */
+  readonly snapshotSeconds: number[] = [];
   nowMs = Math.ceil(Date.now() / 3_600_000) * 3_600_000;
   readonly meter = new Meter(() => this.nowMs + this.#waitedMs);
   readonly fleet: Fleet;
@@ -170,7 +172,8 @@ export class Rig {
       const nextMs = this.nowMs + 1000 / this.workload.deliveriesPerSecond;
       await this.deliver();
       if (this.nowMs >= this.#nextTickMs) {
-        await this.invoke('snapshot', { time: new Date(this.#nextTickMs).toISOString() });
+        const { billedMs } = await this.invoke('snapshot', { time: new Date(this.#nextTickMs).toISOString() });
+        this.snapshotSeconds.push(billedMs / 1000);
         this.#nextTickMs += 60_000;
       }
       for (const { body } of meter.timers.filter(({ dueMs }) => dueMs <= this.nowMs)) {
