@@ -108,7 +108,8 @@ export function compareWithPeers(
     return isSettled(test, pod) || (pod.listedAtMs ?? NEVER) >= dueMs || (!context.isLive && context.hasCome(dueMs));
   };
   const peers = alike.filter(hasFailed).map(({ node }) => node.name);
-  const areHeard = alike.every(({ pod }) => pod.acknowledgedAtMs !== undefined);
+  // Not by the log, which may lack the suspect's records alone.
+  const areHeard = alike.every(({ pod }) => pod.isTouchRead);
   return peers.length >= Math.min(MOST_PEERS, alike.length)
     ? { state: 'shared', peers: peers.slice(0, MOST_PEERS), areHeard, wants: [] }
     : { state: 'waiting', wants: [] };

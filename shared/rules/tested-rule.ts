@@ -20,7 +20,7 @@ export type Comparison =
       readonly pod?: PodView | undefined;
       readonly atMs: number;
     }
-  /** With `areHeard`, their kubelets have all taken the pod up. */
+  /** With `areHeard`, their kubelets have all recorded an Event about the pod. */
   | { readonly state: 'shared'; readonly peers: string[]; readonly areHeard: boolean }
   | { readonly state: 'waiting' | 'alone' };
 

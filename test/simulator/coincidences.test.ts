@@ -80,3 +80,15 @@ it('calls no owner again when a request comes twice, and the kubelet is back but
   const { harms } = await simulateDay({ ...playOut(0.45, script, { replaces: true }), seed: SEED, trace });
   expect([calls, harms]).toEqual([1, []]);
 });
+
+it("pages for no hang when all writes are refused, and the log lacks that kubelet's records", async () => {
+  const script = ({ nodes, byName, workloads, feed, time, oracle }: World) => {
+    const unlogged = byName.get('node-3')!;
+    feed.outage = { untilMs: Infinity, drops: true, only: new Set([unlogged]) };
+    oracle.disturb('stream', 60 * MINUTE);
+    for (const { kubelet } of nodes) kubelet.fallIll('all-writes-refused');
+    time.after(MINUTE, () => workloads.schedule(unlogged));
+  };
+  const tally = await simulateDay({ ...playOut(0.4, script), seed: SEED });
+  expect([tally.alerts['kubelet-writes-refused'], tally.alerts['kubelet-unresponsive']]).toEqual([1, undefined]);
+});
