@@ -4,6 +4,7 @@ import type { RealNode } from '../cluster/guest/real-node.js';
 import { conditionOf, isReady, taintsOf } from '../cluster/scenario.js';
 import { throughout } from '../cluster/wait.js';
 import { withContainer } from '../cluster/workloads.js';
+import { probesOn } from '../live/traces.js';
 import { QUARANTINE } from './cannot-start.js';
 import {
   listEvents,
@@ -13,6 +14,7 @@ import {
   untilEvent,
   untilTainted,
   untilUnmarked,
+  waitFor,
 } from './stage.js';
 
 export const TAINT_WITHIN_SECONDS = 300;
@@ -58,6 +60,8 @@ export function untilSettled({ scenario, node }: Stage): Promise<unknown> {
 export async function repairSmokeFault(stage: Stage, { set, step }: SmokeFault): Promise<void> {
   const { scenario, node } = stage;
   await untilSettled(stage);
+  // The test of a new node would have passed some steps before the fault.
+  await waitFor(stage, 'its test pods to go', async () => (await probesOn(scenario.plane, node.name)).length === 0);
   await set(node, true);
   const brokenAtMs = Date.now();
   // Each mounts a token, starts from the image, is probed, and calls a Service.
