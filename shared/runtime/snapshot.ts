@@ -1,14 +1,11 @@
 import { probeLabel } from '../model/marks.js';
 import type { Observation } from '../model/observation.js';
 import { type Clock, ClusterError, type ClusterReader } from '../model/ports.js';
+import { retryRead } from '../model/retry.js';
 import type { Settings } from '../model/settings/settings.js';
 import { clip, MAX_DETAIL_LENGTH } from '../model/text.js';
-import { SECOND_MS } from '../model/time.js';
 import { sourceOptionsOf } from '../sources/options.js';
 import { observeLeases, observeNodeList, observePodList } from '../sources/snapshot.js';
-
-/** Of a list that fails at once, though the leases came. Else each list would add to the chance of an outage. */
-const RETRY = { tries: 4, withinMs: 2 * SECOND_MS };
 
 /**
  * Lists the leases, and if asked our probes and the Nodes. Each list is dated before its request, so that it can
@@ -21,16 +18,9 @@ export async function takeSnapshot(
 ): Promise<Observation[]> {
   const parts: Observation[][] = [];
   const list = async <T>(read: () => Promise<T>, observe: (found: T, atMs: number) => Observation[]): Promise<void> => {
-    for (let tries = 1; ; tries++) {
-      const atMs = clock.nowMs();
-      try {
-        return void parts.push(observe(await read(), atMs));
-      } catch (error) {
-        const isQuick =
-          error instanceof ClusterError && error.kind === 'unreachable' && clock.nowMs() - atMs < RETRY.withinMs;
-        if (!isQuick || parts.length === 0 || tries === RETRY.tries) throw error;
-      }
-    }
+    const atMs = clock.nowMs();
+    // The leases get one try, which shows how often the API server fails the kubelets too.
+    parts.push(observe(await (parts.length === 0 ? read() : retryRead(clock, read)), atMs));
   };
   try {
     await list(() => cluster.listLeases(), observeLeases);

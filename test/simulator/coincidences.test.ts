@@ -92,3 +92,12 @@ it("pages for no hang when all writes are refused, and the log lacks that kubele
   const tally = await simulateDay({ ...playOut(0.4, script), seed: SEED });
   expect([tally.alerts['kubelet-writes-refused'], tally.alerts['kubelet-unresponsive']]).toEqual([1, undefined]);
 });
+
+it('names a node that cannot start pods while half of all calls fail', async () => {
+  const script = (world: World) => {
+    breakSandboxes(world, 60 * MINUTE);
+    Object.assign(world, { flakyShare: 0.5, flakyUntilMs: Infinity });
+  };
+  const { alerts } = await simulateDay({ ...playOut(0.4, script), seed: SEED });
+  expect(alerts['pods-cannot-start']).toBeGreaterThan(0);
+});
