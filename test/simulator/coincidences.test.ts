@@ -101,3 +101,24 @@ it('names a node that cannot start pods while half of all calls fail', async () 
   const { alerts } = await simulateDay({ ...playOut(0.4, script), seed: SEED });
   expect(alerts['pods-cannot-start']).toBeGreaterThan(0);
 });
+
+it('fences soon after a long spell in which each probe failed', async () => {
+  let world: World;
+  const script = (given: World) => {
+    world = given;
+    const node = world.byName.get('node-3')!;
+    node.kubelet.fallIll('hang-v0');
+    world.workloads.schedule(node);
+  };
+  let [failures, fencedAtMs, lastFailureMs] = [8, 0, 0];
+  const trace = ({ what }: any) => {
+    if (what.task?.action === 'fence') fencedAtMs ||= world.time.now;
+    if (what.task?.action !== 'probe' || failures-- <= 0) return;
+    lastFailureMs = world.time.now;
+    Object.assign(world, { flakyShare: 1, flakyUntilMs: lastFailureMs + 4 * SECOND });
+    world.time.after(SECOND, () => world.takeSnapshot());
+  };
+  await simulateDay({ ...playOut(1, script), seed: SEED, trace });
+  expect(fencedAtMs).toBeGreaterThan(lastFailureMs);
+  expect(fencedAtMs - lastFailureMs).toBeLessThan(5 * MINUTE);
+});

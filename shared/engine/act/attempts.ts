@@ -4,7 +4,7 @@ import type { ActionEvent } from '../../model/event.js';
 import { stableId } from '../../model/ids.js';
 import type { Attempt, Incident, NodeLedger } from '../../model/ledger.js';
 import { peerOf, type Task, taskSchema } from '../../model/task.js';
-import { formatTime, MINUTE_MS, SECOND_MS } from '../../model/time.js';
+import { formatTime, MINUTE_MS, NEVER, SECOND_MS } from '../../model/time.js';
 import type { Refusal } from '../../policy/gates.js';
 import { recordRequest } from '../../remediation/index.js';
 import { attemptKey } from '../context.js';
@@ -17,6 +17,7 @@ const FIRST_RETRY_MS = 10 * SECOND_MS;
 /** A read changes nothing, so a first one that is this late is sent again without waiting to be sure that it is lost. */
 const READ_WAIT_MS = 10 * SECOND_MS;
 const LONGEST_RETRY_MS = 10 * MINUTE_MS;
+const LONGEST_TRANSIENT_RETRY_MS = 40 * SECOND_MS;
 
 /** Something that a rule or the engine wants done to a node, once for each key. */
 export interface Ask {
@@ -101,7 +102,11 @@ export class Attempts {
     // An undo that is still wanted has not worked, whatever its result said.
     const isUndo = getAction(ask.task.action).kind === 'undo';
     if (last.state === 'assumed' || (last.state === 'done' && !isUndo)) return false;
-    const waitMs = ask.retryMs ?? Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (last.tries - 1));
+    // What failed while snapshots did too may work as soon as they do.
+    const troubleAtMs = this.state.records.cluster.failures.at(-1)?.atMs ?? NEVER;
+    const isTransient = last.state === 'failed' && troubleAtMs > last.sentAtMs - LONGEST_RETRY_MS;
+    const longestMs = isTransient ? LONGEST_TRANSIENT_RETRY_MS : LONGEST_RETRY_MS;
+    const waitMs = ask.retryMs ?? Math.min(longestMs, FIRST_RETRY_MS * 2 ** (last.tries - 1));
     return this.hasCome((last.endedAtMs ?? last.sentAtMs) + waitMs);
   }
 
