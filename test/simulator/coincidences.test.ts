@@ -19,10 +19,11 @@ describe('a quarantine ends with its fault', () => {
       world = given;
       breakSandboxes(world, 20 * MINUTE);
     };
-    // The first canaries cannot be created.
-    let failures = 5;
+    // No canary can be created until the warning has come.
+    let hasWarned = false;
     const trace = ({ what }: any) => {
-      if (what.task?.action === 'canary' && failures-- > 0)
+      hasWarned ||= what.rule === 'pods-cannot-start' && what.state === 'firing';
+      if (what.task?.action === 'canary' && !hasWarned)
         Object.assign(world, { flakyShare: 1, flakyUntilMs: world.time.now + 4 * SECOND });
     };
     const tally = await simulateDay({ ...playOut(1.2, script), seed: SEED, trace });
