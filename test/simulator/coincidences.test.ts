@@ -123,3 +123,23 @@ it('fences soon after a long spell in which each probe failed', async () => {
   expect(fencedAtMs).toBeGreaterThan(lastFailureMs);
   expect(fencedAtMs - lastFailureMs).toBeLessThan(5 * MINUTE);
 });
+
+it('keeps the fence until its remediation has gone, though the state was lost meanwhile', async () => {
+  let world: World;
+  const script = (given: World) => {
+    world = given;
+    const node = world.byName.get('node-3')!;
+    node.kubelet.fallIll('hang-v2');
+    world.workloads.schedule(node);
+  };
+  const trace = ({ what }: any) => {
+    if (!what.ownerCalled) return;
+    world.time.after(15 * SECOND, () => {
+      world.deployments[0]!.stopUntil(world.time.now + 10 * MINUTE);
+      world.oracle.sawStop();
+    });
+  };
+  const day = playOut(0.8, script, { replaces: true, via: 'medik8s', volumeStays: 1 });
+  const tally = await simulateDay({ ...day, seed: SEED, trace });
+  expect([tally.replacements, tally.harms, world!.byName.get('node-3')!.taints]).toEqual([1, [], []]);
+});

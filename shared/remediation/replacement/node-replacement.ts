@@ -61,13 +61,15 @@ export const nodeReplacement: Controller & BuiltIn<typeof REPLACEMENT_RULE, type
     const resolved = findEnding(node, context, rule, plan, progress, settings);
     // A call may still reboot a node that has recovered, so the taint outlasts the request.
     const isClosing = resolved && !resolved.ending && open && (note || isCallPending(node, context, rule));
+    const keeps = MARK_OF_CAUSE[plan.target.cause];
+    if (resolved && !resolved.ending && !open && note) return { resolved, wants, keeps };
     if (resolved && !isClosing) return open || note ? { resolved, wants } : undefined;
     const facts = { ...MARKED, ...describeProgress(context, progress) };
     const phase = rule ? context.readRule(rule.id).phase : advance('Marked', facts);
     const standing = {
       phase: rule ? undefined : phase,
       finding: open ?? buildFinding(plan, progress, settings),
-      keeps: MARK_OF_CAUSE[plan.target.cause],
+      keeps,
     };
     const closing = isCallPending(node, context, rule) ? [] : withdrawal;
     if (isClosing) return { ...standing, wants: closing };
