@@ -1,15 +1,27 @@
 import { describe, expect, it } from 'vitest';
+import type { Ailment } from './kubelet.js';
+import type { SimNode } from './objects.js';
 import { playOut, SEED } from './plain.js';
 import { simulateDay } from './simulate.js';
 import { MINUTE, SECOND } from './timeline.js';
 import type { World } from './world.js';
 
-function breakSandboxes({ byName, workloads, time }: World, forMs: number) {
+/** The node falls ill, and is given a pod. */
+function afflictWithPod({ byName, workloads }: World, ailment: Ailment): SimNode {
   const node = byName.get('node-3')!;
-  node.kubelet.fallIll('no-addresses');
+  node.kubelet.fallIll(ailment);
   workloads.schedule(node);
-  time.after(forMs, () => node.kubelet.recover('no-addresses'));
   return node;
+}
+
+function breakSandboxes(world: World, forMs: number): SimNode {
+  const node = afflictWithPod(world, 'no-addresses');
+  world.time.after(forMs, () => node.kubelet.recover('no-addresses'));
+  return node;
+}
+
+function failNextRequest(world: World): void {
+  Object.assign(world, { flakyShare: 1, flakyUntilMs: world.time.now + 4 * SECOND });
 }
 
 describe('a quarantine ends with its fault', () => {
@@ -23,8 +35,7 @@ describe('a quarantine ends with its fault', () => {
     let hasWarned = false;
     const trace = ({ what }: any) => {
       hasWarned ||= what.rule === 'pods-cannot-start' && what.state === 'firing';
-      if (what.task?.action === 'canary' && !hasWarned)
-        Object.assign(world, { flakyShare: 1, flakyUntilMs: world.time.now + 4 * SECOND });
+      if (what.task?.action === 'canary' && !hasWarned) failNextRequest(world);
     };
     const tally = await simulateDay({ ...playOut(1.2, script), seed: SEED, trace });
     expect(tally).toMatchObject({ alerts: { 'pods-cannot-start': 2 }, quarantines: 1, harms: [] });
@@ -65,9 +76,7 @@ it('calls no owner again when a request comes twice, and the kubelet is back but
   let calls = 0;
   const script = (given: World) => {
     world = given;
-    const node = world.byName.get('node-3')!;
-    node.kubelet.fallIll('hang-v2');
-    world.workloads.schedule(node);
+    afflictWithPod(world, 'hang-v2');
   };
   const trace = ({ what }: any) => {
     const { time, byName, deployments } = world ?? {};
@@ -107,16 +116,14 @@ it('fences soon after a long spell in which each probe failed', async () => {
   let world: World;
   const script = (given: World) => {
     world = given;
-    const node = world.byName.get('node-3')!;
-    node.kubelet.fallIll('hang-v0');
-    world.workloads.schedule(node);
+    afflictWithPod(world, 'hang-v0');
   };
   let [failures, fencedAtMs, lastFailureMs] = [8, 0, 0];
   const trace = ({ what }: any) => {
     if (what.task?.action === 'fence') fencedAtMs ||= world.time.now;
     if (what.task?.action !== 'probe' || failures-- <= 0) return;
     lastFailureMs = world.time.now;
-    Object.assign(world, { flakyShare: 1, flakyUntilMs: lastFailureMs + 4 * SECOND });
+    failNextRequest(world);
     world.time.after(SECOND, () => world.takeSnapshot());
   };
   await simulateDay({ ...playOut(1, script), seed: SEED, trace });
@@ -128,9 +135,7 @@ it('keeps the fence until its remediation has gone, though the state was lost me
   let world: World;
   const script = (given: World) => {
     world = given;
-    const node = world.byName.get('node-3')!;
-    node.kubelet.fallIll('hang-v2');
-    world.workloads.schedule(node);
+    afflictWithPod(world, 'hang-v2');
   };
   const trace = ({ what }: any) => {
     if (!what.ownerCalled) return;

@@ -1,6 +1,5 @@
 import { getAction, listMarksInBudget } from '../../actions/index.js';
-import type { Action } from '../../model/action.js';
-import { REQUEST_LIFETIME_MS } from '../../model/action.js';
+import { type Action, REQUEST_LIFETIME_MS } from '../../model/action.js';
 import type { GroupKind } from '../../model/rule.js';
 import { type Mode, modeAllows } from '../../model/settings/fields.js';
 import { budgetsOf, modeOf } from '../../model/settings/settings.js';
