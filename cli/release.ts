@@ -4,6 +4,7 @@ import type { Status } from '../shared/model/status.js';
 import { example } from './setup/options.js';
 import { type TargetOptions, targetsOf, withTargetOptions } from './target/find.js';
 import { giveOrder, type PlannedOrder, planReleaseAll } from './target/give-order.js';
+import { requireLeader } from './target/target.js';
 import { unknownName } from './terminal/unknown-name.js';
 
 export function command(): Command {
@@ -20,9 +21,13 @@ async function release(node: string | undefined, options: TargetOptions & { read
   const targets = await targetsOf(options);
   if (node === undefined) return giveOrder(targets, planReleaseAll, options);
   const listTainted = ({ marks }: Status): string[] => marks.flatMap((mark) => (mark.vetoed ? [] : mark.node));
-  const tainted = (await Promise.all(targets.map((target) => target.status()))).map(listTainted);
+  const statuses = await Promise.all(targets.map((target) => target.status()));
+  const tainted = statuses.map(listTainted);
   const holders = targets.filter((_, index) => tainted[index]?.includes(node));
-  if (holders.length === 0) throw unknownName('node', node, 'the list of our taints', tainted.flat());
+  if (holders.length === 0) {
+    statuses.forEach(requireLeader);
+    throw unknownName('node', node, 'the list of our taints', tainted.flat());
+  }
   if (holders.length > 1) throw new InputError(`several clusters have a marked node named ${node}. Give --cluster`);
   const releaseOne = (atMs: number, by: string): PlannedOrder => ({
     observations: [{ kind: 'release', atMs, node, by }],

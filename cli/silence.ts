@@ -12,6 +12,7 @@ import { FAILING_RULE } from '../shared/runtime/alerts/own-findings.js';
 import { example } from './setup/options.js';
 import { type TargetOptions, targetsOf, withTargetOptions } from './target/find.js';
 import { giveOrder, type PlannedOrder } from './target/give-order.js';
+import { requireLeader } from './target/target.js';
 import { unknownName } from './terminal/unknown-name.js';
 import { parseDuration } from './window/options.js';
 
@@ -56,6 +57,7 @@ async function silence(options: Options): Promise<void> {
     throw new InputError('that would silence every cluster. Give --cluster, --pool, --node or --rule');
   }
   const statuses = await Promise.all(targets.map((target) => target.status()));
+  statuses.forEach(requireLeader);
   await giveOrder(
     targets,
     (atMs, by) => (lift ? planLift(lift, statuses) : planSilence(options, statuses, atMs, by)),

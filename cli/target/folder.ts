@@ -5,22 +5,23 @@ import type { Order } from '../../shared/model/order.js';
 import type { Status } from '../../shared/model/status.js';
 import { formatDuration, SECOND_MS } from '../../shared/model/time.js';
 import { warn } from '../terminal/output.js';
-import type { Target } from './target.js';
+import { requireLeader, type Target } from './target.js';
 
-/** A running watch writes its status every second. Between these two ages it is either busy or dead. */
-const FRESH_MS = 3 * SECOND_MS;
+/** A running watch writes its status every second. Until this age it is either busy or dead. */
 const STOPPED_MS = 15 * SECOND_MS;
+const POLL_MS = 100;
 
 function readNowMs({ watch }: Status): number {
   return Date.now() + (watch?.clockOffsetMs ?? 0);
 }
 
+/** One written since this command began, so that it shows all that the watch had said by then. */
 async function readSettledStatus(state: StateDir): Promise<{ status: Status; deadForMs?: number }> {
-  for (const first = state.readStatus(); ; await sleep(FRESH_MS / 10)) {
+  for (const first = state.readStatus(); ; await sleep(POLL_MS)) {
     const status = state.readStatus();
     const ageMs = readNowMs(status) - Date.parse(status.at);
     if (status.watch?.state === 'stopped' || ageMs > STOPPED_MS) return { status, deadForMs: ageMs };
-    if (ageMs < FRESH_MS || status.at !== first.at) return { status };
+    if (ageMs < performance.now() || status.at !== first.at) return { status };
   }
 }
 
@@ -47,12 +48,7 @@ export function watchedCluster(state: StateDir): Target {
 }
 
 function leaveOrder(state: StateDir, order: Order): void {
-  const { watch } = state.readStatus();
-  if (watch?.state === 'standby') {
-    throw new InputError(
-      `the watch of ${state.cluster} in this folder stands by. Give --context to reach ${watch.leader}`,
-    );
-  }
+  requireLeader(state.readStatus());
   try {
     state.order(order);
   } catch (error) {

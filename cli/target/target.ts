@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os';
 import type { Engine } from '../../shared/engine/engine.js';
+import { InputError } from '../../shared/model/errors.js';
 import type { Order } from '../../shared/model/order.js';
 import type { Status } from '../../shared/model/status.js';
 
@@ -28,4 +29,10 @@ export function findLocalUser(): string {
     // A container's user often has no entry in /etc/passwd.
     return 'an operator';
   }
+}
+
+/** A watch that stands by takes no orders, and its status lacks all that the leader knows. */
+export function requireLeader({ cluster, watch }: Status): void {
+  if (watch?.state === 'standby')
+    throw new InputError(`the watch of ${cluster} in this folder stands by. Give --context to reach ${watch.leader}`);
 }

@@ -197,9 +197,7 @@ describe.skipIf(!programsFor('kubernetes', 'the guards, live'))('the guards', ()
     const kubelet = await scenario.addNode();
     await hangWithPod(scenario, kubelet);
     await scenario.untilNode(kubelet.name, 'be NotReady', (node) => !isReady(node));
-    // The list that `release` reads trails the write.
     await nodeproof.untilEvent({ node: kubelet.name, action: 'fence', outcome: 'done' });
-    await nodeproof.status();
     await nodeproof.command('release', kubelet.name);
     await scenario.untilNode(
       kubelet.name,

@@ -104,13 +104,8 @@ export class Nodeproof {
     return stdout;
   }
 
-  /** One that was written after this call, since the file trails the watch by up to a second. */
   async status(): Promise<Status> {
-    const sinceMs = Date.now();
-    for (;;) {
-      const status = JSON.parse((await this.run('status', '--json', '--state-dir', this.stateDir)).stdout);
-      if (Date.parse(status.at) > sinceMs || !this.#watch?.running()) return status;
-    }
+    return JSON.parse((await this.run('status', '--json', '--state-dir', this.stateDir)).stdout);
   }
 
   /** The lines that this run of `watch` has printed and that have these fields. */
