@@ -57,7 +57,7 @@ export const nodeNotReady: Rule<Options> & FleetRule<Options> & BuiltIn<typeof I
     const state =
       ready.status === 'Unknown' ? 'its kubelet is not heard from' : `its kubelet says ${ready.reason ?? 'so'}`;
     const summary = isStillborn
-      ? `The node joined over ${formatDuration(forMs)} ago and has never been Ready: ${state}.`
+      ? `The node joined over ${formatDuration(forMs)} ago and was never seen Ready: ${state}.`
       : `The node has not been Ready for over ${formatDuration(forMs)}, and nothing is removing it: ${node.isDeparting ? 'it was shut down' : state}.`;
     const evidence = { status: ready.status, reason: ready.reason ?? null, hasBeenReady: !isStillborn };
     return { sign, finding: { sinceMs, atMs: Math.max(atMs, context.lastResolvedAtMs), summary, evidence } };

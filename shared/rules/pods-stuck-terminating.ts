@@ -67,7 +67,7 @@ export const podsStuckTerminating: Rule<Options> & FleetRule<Options> & BuiltIn<
     const { atMs, wants } = prove(node, context, { fromMs, forMs, shownAtMs: last.listedAtMs, isLogged, why });
     if (atMs === undefined) return { wants };
     const keys = pods.filter((pod) => findDueMs(pod) <= fromMs).map(({ key }) => key);
-    const summary = `${count(keys.length, 'pod')} (${listSome(keys)}) still Terminating over ${formatDuration(forMs)} past their grace, with no finalizer, though the kubelet works.`;
+    const summary = `${count(keys.length, 'pod')} (${listSome(keys)}) still Terminating over ${formatDuration(forMs)} past the grace period, with no finalizer, though the kubelet works.`;
     return {
       sign: { sinceMs, atMs, cause: ID, value: 1 },
       finding: { sinceMs, atMs, summary, evidence: podListOf(keys) },

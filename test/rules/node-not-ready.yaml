@@ -27,7 +27,7 @@ tests:
       - { at: 1m, do: set, conditions: { Ready: False }, reason: KubeletNotReady }
     until: 16m
     expect:
-      - { at: 11m, firing: node-not-ready, says: has never been Ready }
+      - { at: 11m, firing: node-not-ready, says: was never seen Ready }
 
   - name: three nodes share one finding
     only: [node-not-ready]
