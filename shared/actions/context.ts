@@ -5,6 +5,7 @@ import type { NodeFacts } from '../model/node-facts.js';
 import { readNodeFacts } from '../model/node-facts.js';
 import type { Observation } from '../model/observation.js';
 import { type Clock, type Cluster, ClusterError, type Owners, type Resource } from '../model/ports.js';
+import { retryCall } from '../model/retry.js';
 import type { Settings } from '../model/settings/settings.js';
 import { peerOf } from '../model/task.js';
 import { NEVER, parseTime, secondsToMs } from '../model/time.js';
@@ -30,15 +31,17 @@ export class ActionContext {
   readonly owners: Owners | undefined;
   readonly settings: Settings;
   readonly observations: Observation[] = [];
+  readonly #retries: boolean;
   #stampMs = NEVER;
 
-  constructor(request: ActionRequest, { cluster, clock, owners }: ExecutorPorts, settings: Settings) {
+  constructor(request: ActionRequest, { cluster, clock, owners }: ExecutorPorts, settings: Settings, retries: boolean) {
     this.request = request;
     this.node = peerOf(request.task) ?? request.node;
     this.cluster = cluster;
     this.clock = clock;
     this.owners = owners;
     this.settings = settings;
+    this.#retries = retries;
   }
 
   /** Never the same twice, so that the last thing seen is also the newest. */
@@ -60,9 +63,15 @@ export class ActionContext {
     this.observations.push(...observePods(this.node, pods, atMs, complete));
   }
 
+  /** For a call that is safe to repeat. */
+  call<T>(send: () => Promise<T>): Promise<T> {
+    if (!this.#retries) return send();
+    return retryCall(this.clock, send, () => this.observations.push({ kind: 'retried', atMs: this.stamp() }));
+  }
+
   async readNode(): Promise<KubeNode> {
     const atMs = this.stamp();
-    const node = await this.cluster.readNode(this.node);
+    const node = await this.call(() => this.cluster.readNode(this.node));
     if (node) return this.saw(node, atMs);
     this.observations.push({ kind: 'node-gone', atMs, node: this.node, read: true });
     throw new Refused('the node no longer exists');
@@ -80,14 +89,14 @@ export class ActionContext {
 
   async listPods(): Promise<KubePod[]> {
     const atMs = this.stamp();
-    const pods = await this.cluster.listPods(this.node);
+    const pods = await this.call(() => this.cluster.listPods(this.node));
     this.sawPods(pods, true, atMs);
     return pods;
   }
 
   /** When the kubelet last renewed its lease. */
   async readRenewalMs(): Promise<number> {
-    const lease = await this.cluster.readLease(this.node);
+    const lease = await this.call(() => this.cluster.readLease(this.node));
     // `renewTime` is on the node's clock. The times of the managed fields are on the API server's.
     const writtenMs = (lease?.metadata.managedFields ?? []).map(({ time }) => parseTime(time) ?? NEVER);
     const atMs = Math.max(NEVER, ...writtenMs);
@@ -110,7 +119,7 @@ export class ActionContext {
   ): Promise<T[]> {
     const permission = `list ${resource.plural}`;
     try {
-      const found = await this.cluster.resources.list(resource, schema, query);
+      const found = await this.call(() => this.cluster.resources.list(resource, schema, query));
       this.observations.push({ kind: 'permission', atMs: this.stamp(), permission });
       return found;
     } catch (error) {

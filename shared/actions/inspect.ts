@@ -3,7 +3,6 @@ import { readTestName } from '../model/marks.js';
 import { allow } from '../model/permission.js';
 import { showsSandbox } from '../model/pod-facts.js';
 import { STALLED_RULE } from '../model/replacement.js';
-import { retryRead } from '../model/retry.js';
 import { findReplaceSettings } from '../model/settings/replace.js';
 import type { TaskOf } from '../model/task.js';
 import { compareText } from '../model/text.js';
@@ -43,22 +42,19 @@ export const inspect: ActionDefinition<'inspect'> = {
   wording: 'silent',
 
   async execute(context, { eventsOf = [] }) {
-    const { clock } = context;
-    const node = await retryRead(clock, () => context.readNode());
-    const pods = await retryRead(clock, () => context.listPods());
+    const node = await context.readNode();
+    const pods = await context.listPods();
     const stuck = pods.filter((pod) => eventsOf.includes(podKeyOf(pod)) && !showsSandbox(pod));
-    for (const pod of stuck.slice(0, MOST_PODS_ASKED_AFTER))
-      await retryRead(clock, () => readSandboxEvents(context, pod));
+    for (const pod of stuck.slice(0, MOST_PODS_ASKED_AFTER)) await readSandboxEvents(context, pod);
     // A word about the newest pod speaks for the older ones too.
     const unanswered = pods
       .filter((pod) => !isAcknowledged(pod))
       .sort((a, b) => compareText(b.metadata?.creationTimestamp ?? '', a.metadata?.creationTimestamp ?? ''));
     const probes = unanswered.filter((pod) => readTestName(podKeyOf(pod)) === 'probe');
     for (const pod of [...new Set([...probes, ...unanswered])].slice(0, MOST_PODS_ASKED_AFTER))
-      await retryRead(clock, () => readKubeletEvents(context, pod));
+      await readKubeletEvents(context, pod);
     // A pod is ignored only if its kubelet has renewed since, and the next list of leases may be a minute off.
-    if (unanswered.length > 0 || context.request.rule === 'lease-expired-node-ready')
-      await retryRead(clock, () => context.readRenewalMs());
+    if (unanswered.length > 0 || context.request.rule === 'lease-expired-node-ready') await context.readRenewalMs();
     if (context.request.rule === STALLED_RULE) await requireOwnerAtWork(context, node);
     return 'read the node and its pods';
   },

@@ -31,12 +31,15 @@ async function create(context: ActionContext, test: NodeTest, body: object): Pro
   const pods = { apiVersion: 'v1', plural: 'pods', namespace };
   const fault = { kind: 'fault', atMs: context.stamp(), fault: 'test-pod-refused' } as const;
   try {
-    const admitted = test.isAdmitted && (await cluster.resources.create(pods, body, admittedSchema, { dryRun: true }));
+    const admitted =
+      test.isAdmitted &&
+      (await context.call(() => cluster.resources.create(pods, body, admittedSchema, { dryRun: true })));
     const mutation = admitted && findMutation(admitted, test.buildSpec(settings));
     if (mutation) throw new Refused(`${CHANGED_BY_ADMISSION} ${mutation}. Exempt the namespace ${namespace} from that`);
     context.requireUnexpired();
     const atMs = context.stamp();
-    const pod = await cluster.resources.create(pods, body, kubePodSchema);
+    // Its name is fixed, so a try whose answer was lost makes the next one a conflict.
+    const pod = await context.call(() => cluster.resources.create(pods, body, kubePodSchema));
     context.observations.push(fault);
     context.sawPods([pod], false, atMs);
     return pod;

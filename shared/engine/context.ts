@@ -119,8 +119,8 @@ export class Context implements RemediationContext, FleetContext {
     return atMs <= this.#wallMs;
   };
 
-  readonly findDeadlineMs = (fromMs: number, forMs: number): number =>
-    findDeadlineMs(this.#state.records.cluster, this.#state.periods, fromMs, forMs);
+  readonly findDeadlineMs = (fromMs: number, forMs: number, mostStretchMs?: number): number =>
+    findDeadlineMs(this.#state.records.cluster, this.#state.periods, fromMs, forMs, mostStretchMs);
 
   readonly requestRead = (why: string, key?: string): Want | undefined =>
     this.isLive ? readAgain(this.#entry?.record ?? {}, why, key) : undefined;

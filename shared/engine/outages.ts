@@ -1,9 +1,14 @@
 import type { ClusterRecord } from '../model/record.js';
-import { NEVER } from '../model/time.js';
+import { MINUTE_MS, NEVER } from '../model/time.js';
 import { KEPT_FAILURES } from './merge/cluster-record.js';
 import type { Periods } from './periods.js';
 
 // Kubelets cannot answer while the API server is down. One that fails now and then must still leave them time to.
+
+const MOST_DOUBLINGS = 3;
+const USUAL_STRETCH_MS = 2 * MINUTE_MS;
+/** Calls work again once this many snapshots have had to repeat none. */
+const CALM_SNAPSHOTS = 2;
 
 interface Outage {
   readonly fromMs: number;
@@ -41,7 +46,7 @@ export function readApiUpSinceMs(cluster: ClusterRecord, periods: Periods): numb
  * When a kubelet will have had `forMs` since `fromMs` in which to reach the API server. The first outage, and any long
  * one, gives it the whole time again. Later ones only stop the count.
  */
-export function findDeadlineMs(cluster: ClusterRecord, periods: Periods, fromMs: number, forMs: number): number {
+function allowForOutages(cluster: ClusterRecord, periods: Periods, fromMs: number, forMs: number): number {
   let dueMs = fromMs + forMs;
   if (cluster.failures.length === 0) return dueMs;
   const oldestMs = cluster.failures.length < KEPT_FAILURES ? NEVER : (cluster.failures[0]?.atMs ?? NEVER);
@@ -58,4 +63,21 @@ export function findDeadlineMs(cluster: ClusterRecord, periods: Periods, fromMs:
     upSinceMs = outage.toMs;
   }
   return dueMs;
+}
+
+/** The kubelet's calls fail as ours do, so each of ours that had to be repeated doubles its time, up to a limit. */
+export function findDeadlineMs(
+  cluster: ClusterRecord,
+  periods: Periods,
+  fromMs: number,
+  forMs: number,
+  mostStretchMs = USUAL_STRETCH_MS,
+): number {
+  const dueMs = allowForOutages(cluster, periods, fromMs, forMs);
+  const { retries = [] } = cluster;
+  const lastMs = retries.at(-1)?.atMs ?? NEVER;
+  if (lastMs < fromMs) return dueMs;
+  const doublings = Math.min(MOST_DOUBLINGS, retries.filter(({ atMs }) => atMs >= fromMs).length);
+  const stretchedMs = fromMs + Math.min(forMs * 2 ** doublings, forMs + mostStretchMs);
+  return Math.max(dueMs, Math.min(stretchedMs, lastMs + CALM_SNAPSHOTS * periods.snapshotMs + forMs));
 }

@@ -183,6 +183,8 @@ export const observationSchema = z.discriminatedUnion('kind', [
   kind('acted', { node, id: z.string(), outcome: z.enum(OUTCOMES), detail: z.string() }),
   /** How a call to the API server went. */
   kind('reach', { state: z.enum(['ok', 'unreachable', 'refused']), detail: z.string().optional() }),
+  /** A call to the API server failed, and worked when it was repeated. */
+  kind('retried', {}),
   /** The runtime met a fault of its own. With no `detail`, the fault is over. */
   kind('fault', { fault: z.enum(FAULTS), detail: z.string().optional() }),
   /** The API server refused a call that nodeproof can do without, at the cost of `effect`. With none, it allowed it. */
@@ -224,6 +226,7 @@ export function isFromFeed(observation: Observation): boolean {
     case 'kubelet-started':
     case 'acted':
     case 'reach':
+    case 'retried':
     case 'fault':
     case 'permission':
     case 'clock':

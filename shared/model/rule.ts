@@ -94,7 +94,7 @@ export interface RuleClock {
   /** As `reached`, but by the API server's present time, which does not wait for a late log. */
   hasCome(atMs: number): boolean;
   /** When `forMs` will have passed since `fromMs`, leaving out the time for which the API server was down. */
-  findDeadlineMs(fromMs: number, forMs: number): number;
+  findDeadlineMs(fromMs: number, forMs: number, mostStretchMs?: number): number;
   /** How far the clocks of the log's API servers are known to be off. */
   readonly logSkewMs: number;
 }

@@ -104,7 +104,7 @@ export function compareWithPeers(
   }
   if (alike.length === 0) return { state: 'alone', wants: [] };
   const hasFailed = ({ pod }: PeerResult): boolean => {
-    const dueMs = (pod.boundAtMs ?? NEVER) + deadlineMs;
+    const dueMs = context.findDeadlineMs(pod.boundAtMs ?? NEVER, deadlineMs);
     return isSettled(test, pod) || (pod.listedAtMs ?? NEVER) >= dueMs || (!context.isLive && context.hasCome(dueMs));
   };
   const peers = alike.filter(hasFailed).map(({ node }) => node.name);

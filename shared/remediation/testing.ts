@@ -18,6 +18,12 @@ const POD_LIFE_MS = 10 * MINUTE_MS;
 /** After an admitted test was rejected, the next waits this many intervals, unless the node shows that it has room. */
 const INTERVALS_WHEN_FULL = 5;
 
+/**
+ * A kubelet's Event about a probe is sent once, and its status takes two calls, tried every 10 s. With half of all calls
+ * failing, a healthy one is silent for 45 s at one probe in eight, and for this much longer at one in 40,000.
+ */
+const SILENCE_STRETCH_MS = 5 * MINUTE_MS;
+
 export interface TestRun extends TestResult {
   /** No pod was sent: a replay takes the log's silence for its answer. */
   readonly isAssumed?: boolean;
@@ -61,6 +67,7 @@ export function proveUnpassed(
     fromMs,
     forMs,
     shownAtMs: pod?.listedAtMs,
+    mostStretchMs: SILENCE_STRETCH_MS,
     why: `to see whether the ${test.name} passed`,
   });
 }

@@ -179,7 +179,9 @@ function suspectIgnored(
     const quiet = describeQuiet(suspected.atMs === undefined ? undefined : ask.dueMs, test);
     const reads = [...suspected.wants, ...wants];
     // While an alert says that healthy kubelets cannot answer, only a word from a peer sets this one apart.
-    const isRefusalShared = context.findingOfFleet('kubelet-writes-refused') !== undefined;
+    // A refusal that was found by Events, and so has no code, does not explain a kubelet that records none.
+    const refusal = context.findingOfFleet('kubelet-writes-refused');
+    const isRefusalShared = refusal !== undefined && (refusal.evidence.code !== null || comparison?.state === 'shared');
     const isSetApart = comparison?.state === 'passed' || (comparison?.state === 'shared' && comparison.areHeard);
     if ((isRefusalShared || arePeersSilent(context)) && !isSetApart)
       return { ...(isRefusalShared ? {} : quiet), wants: reads };

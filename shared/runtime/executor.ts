@@ -37,7 +37,9 @@ export async function execute(
   ports: ExecutorPorts,
   settings: Settings,
 ): Promise<Observation[]> {
-  const context = new ActionContext(request, ports, resolveSettings(settings, request.cluster, request.pool));
+  // A repair goes ahead only if all of its reads work at once: what fails them may be failing a healthy kubelet too.
+  const retries = getAction(request.task.action).kind !== 'repair';
+  const context = new ActionContext(request, ports, resolveSettings(settings, request.cluster, request.pool), retries);
   const { outcome, detail } = await attempt(context);
   const { node, id } = request;
   const acted = {

@@ -1,7 +1,7 @@
 import { probeLabel } from '../model/marks.js';
 import type { Observation } from '../model/observation.js';
 import { type Clock, ClusterError, type ClusterReader } from '../model/ports.js';
-import { retryRead } from '../model/retry.js';
+import { retryCall } from '../model/retry.js';
 import type { Settings } from '../model/settings/settings.js';
 import { clip, MAX_DETAIL_LENGTH } from '../model/text.js';
 import { sourceOptionsOf } from '../sources/options.js';
@@ -19,8 +19,8 @@ export async function takeSnapshot(
   const parts: Observation[][] = [];
   const list = async <T>(read: () => Promise<T>, observe: (found: T, atMs: number) => Observation[]): Promise<void> => {
     const atMs = clock.nowMs();
-    // The leases get one try, which shows how often the API server fails the kubelets too.
-    parts.push(observe(await (parts.length === 0 ? read() : retryRead(clock, read)), atMs));
+    const found = await retryCall(clock, read, () => parts.push([{ kind: 'retried', atMs }]));
+    parts.push(observe(found, atMs));
   };
   try {
     await list(() => cluster.listLeases(), observeLeases);

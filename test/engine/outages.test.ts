@@ -7,7 +7,7 @@ const BOUND_AT = 330;
 const NODES = new Map(['n0', 'n1', 'n2'].map((name) => [name, factsOf()]));
 
 /** The second at which a pod that n0 ignores becomes a finding. Each letter is a minute's snapshot, and `x` fails. */
-function findHang(minutes: string): number | undefined {
+function findHang(minutes: string, retriedSeconds: readonly number[] = []): number | undefined {
   const engine = new Engine({ ...optionsOf({}), auditLog: false }, 'live');
   const boundAtMs = T0 + BOUND_AT * 1000;
   const listPods = (atMs: number, complete: boolean): Observation => {
@@ -19,6 +19,7 @@ function findHang(minutes: string): number | undefined {
     const seen: Observation[] = [];
     if (second % 60 === 0 && minutes[second / 60] === 'x') seen.push({ kind: 'reach', atMs, state: 'unreachable' });
     else if (second % 60 === 0) seen.push(...healthy(NODES, atMs), listPods(atMs, false));
+    if (retriedSeconds.includes(second)) seen.push({ kind: 'retried', atMs });
     for (const one of seen) engine.observe(one);
     for (const output of engine.evaluate(atMs)) {
       if (output.type === 'finding' && output.rule === 'kubelet-unresponsive') return second;
@@ -40,4 +41,13 @@ it.each([
   const second = findHang(minutes);
   expect(second).toBeGreaterThanOrEqual(earliest);
   expect(second).toBeLessThanOrEqual(latest);
+});
+
+it.each([
+  ['before the pod was bound', [200, 250, 300], 390],
+  ['once', [340], 450],
+  ['again and again', [340, 360, 420, 480, 540], 510],
+])('a kubelet gets more time, within a limit, if calls had to be repeated %s', (_name, retriedSeconds, deadline) => {
+  // The read at the deadline is judged a second later.
+  expect(findHang('.'.repeat(15), retriedSeconds)).toBe(deadline + 1);
 });

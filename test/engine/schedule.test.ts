@@ -41,3 +41,22 @@ it.each([
   const taken = await new SnapshotSchedule({ cluster, clock }, optionsOf({}).settings, 'test').take();
   expect([lists, taken.at(-1)]).toMatchObject([expected, { kind: 'reach', state }]);
 });
+
+it('repeats a list of leases too, and says that it had to', async () => {
+  let lists = 0;
+  const cluster = {
+    ping: async () => {},
+    listProbes: async () => [],
+    listLeases: async () => (lists++ === 0 ? Promise.reject(new ClusterError('unreachable', '503')) : []),
+    listNodes: async () => [],
+  };
+  const taken = await new SnapshotSchedule(
+    { cluster, clock: { nowMs: () => T0 } },
+    optionsOf({}).settings,
+    'test',
+  ).take();
+  expect(taken.filter(({ kind }) => kind === 'retried' || kind === 'reach')).toEqual([
+    { kind: 'retried', atMs: T0 },
+    { kind: 'reach', atMs: T0, state: 'ok' },
+  ]);
+});

@@ -103,13 +103,41 @@ it("pages for no hang when all writes are refused, and the log lacks that kubele
   expect([tally.alerts['kubelet-writes-refused'], tally.alerts['kubelet-unresponsive']]).toEqual([1, undefined]);
 });
 
-it('names a node that cannot start pods while half of all calls fail', async () => {
-  const script = (world: World) => {
-    breakSandboxes(world, 60 * MINUTE);
-    Object.assign(world, { flakyShare: 0.5, flakyUntilMs: Infinity });
+describe('while half of all calls fail', () => {
+  const SEEDS = Array.from({ length: 12 }, (_, index) => SEED + index);
+  const failHalf = (world: World) => Object.assign(world, { flakyShare: 0.5, flakyUntilMs: Infinity });
+
+  it.each([
+    ['hang-v0', 'kubelet-unresponsive'],
+    ['no-addresses', 'pods-cannot-start'],
+  ] as const)('names a node with %s within 15 min', async (ailment, rule) => {
+    const day = playOut(25 / 60, (world) => afflictWithPod(failHalf(world), ailment));
+    for (const seed of SEEDS)
+      expect((await simulateDay({ ...day, seed })).alerts[rule], `seed ${seed}`).toBeGreaterThan(0);
+  });
+
+  it('neither pages nor fences for a healthy kubelet whose calls fail too', async () => {
+    const script = (world: World) => {
+      const { time, workloads, nodes } = failHalf(world);
+      for (let pod = 0; pod < 40; pod++) time.within(0, 10 * MINUTE, () => workloads.schedule(time.pick(nodes)));
+    };
+    for (const seed of SEEDS) {
+      const tally = await simulateDay({ ...playOut(0.45, script, { failsKubelets: true, logLagMs: null }), seed });
+      expect([tally.probes > 0, tally.alerts['kubelet-unresponsive'], tally.fences]).toEqual([true, undefined, 0]);
+    }
+  });
+});
+
+it("pages for two hangs at once, though other kubelets' statuses have been refused and the log is late", async () => {
+  const script = ({ nodes, workloads, time }: World) => {
+    const [hung, refused] = [nodes.slice(0, 2), nodes.slice(2, 4)];
+    for (const node of refused) [node.kubelet.fallIll('pod-writes-refused'), workloads.schedule(node)];
+    time.after(4 * MINUTE, () => {
+      for (const node of hung) [node.kubelet.fallIll('hang-v2'), workloads.schedule(node)];
+    });
   };
-  const { alerts } = await simulateDay({ ...playOut(0.4, script), seed: SEED });
-  expect(alerts['pods-cannot-start']).toBeGreaterThan(0);
+  const tally = await simulateDay({ ...playOut(0.35, script, { logLagMs: 15 * MINUTE }), seed: SEED });
+  expect([tally.criticalAlerts, tally.fences]).toEqual([{ 'kubelet-unresponsive': 2 }, 0]);
 });
 
 it('fences soon after a long spell in which each probe failed', async () => {

@@ -121,6 +121,7 @@ export class SimPod {
   isStarting = false;
   isStopping = false;
   isRetrying = false;
+  isRejectionLost: boolean | undefined;
   isPulled = false;
   graceMs = 30_000;
   /** When its containers will have stopped, once the kubelet has begun on that. */

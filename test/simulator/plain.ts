@@ -20,6 +20,7 @@ const PLAIN: Setup = {
   rebootMs: MINUTE,
   modes: {},
   hasObserver: false,
+  failsKubelets: false,
   serverSkewsMs: [0, 0, 0],
 };
 

@@ -21,7 +21,11 @@ export class PodLoop {
     return !ailments.has('hang-v2') && !ailments.has('hang-v0') && !ailments.has('runtime-down');
   }
 
-  /** Gets the pod and patches its status. False if that was refused, and then it tries again. */
+  #isCallLost(): boolean {
+    return this.world.setup.failsKubelets && this.world.failsCall();
+  }
+
+  /** Gets the pod and patches its status. False if either failed, and then it tries again. */
   #report(
     pod: SimPod,
     change: { first?: true; phase?: string; reason?: string; ready?: boolean; sandbox?: true },
@@ -29,6 +33,10 @@ export class PodLoop {
     const { node } = this;
     const { time, feed, oracle, without } = this.world;
     const seen = { atMs: time.now, pod: pod.key, node: node.name };
+    if (this.#isCallLost() || this.#isCallLost()) {
+      this.#retry(pod);
+      return false;
+    }
     if (without !== 'refusals') feed.logKubelet({ kind: 'pod-touched', ...seen }, node);
     if (node.kubelet.ailments.has('pod-writes-refused') || node.kubelet.ailments.has('all-writes-refused')) {
       node.kubelet.logRefusal(pod);
@@ -84,7 +92,9 @@ export class PodLoop {
     } else if (pod.deletedAtMs !== undefined) this.#stop(pod);
     else if (isNew && this.#findRejection(pod)) {
       const reason = this.#findRejection(pod)!;
-      this.#record(pod, reason);
+      // An Event that is turned away is not sent again, and only this kind does not recur.
+      pod.isRejectionLost ??= this.#isCallLost();
+      if (!pod.isRejectionLost) this.#record(pod, reason);
       this.#report(pod, { first: true, phase: 'Failed', reason });
     } else if (pod.phase === 'Running') {
       this.#run(pod);

@@ -20,6 +20,8 @@ export interface Setup {
   readonly logLagMs: number | null;
   /** Whether nodeproof dies now and then, in the middle of its work. */
   readonly crashes: boolean;
+  /** Whether an API server that fails now and then also fails the kubelets' calls about pods. It is never drawn. */
+  readonly failsKubelets: boolean;
   readonly evicts: boolean;
   readonly replaces: boolean;
   /** Whether some pods are protected from the start. */
@@ -53,6 +55,7 @@ export function drawSetup(time: Timeline): Setup {
     logsRenewals: time.chance(0.01),
     logLagMs: time.chance(0.6) ? 0 : time.pick([3 * MINUTE, 10 * MINUTE, time.between(SECOND, 15 * MINUTE), null]),
     crashes: true,
+    failsKubelets: false,
     evicts: time.chance(0.5),
     // With it on, Ready=False is never written.
     replaces: time.chance(0.6),

@@ -175,9 +175,13 @@ export class World {
   }
 
   /** Throws what a call of nodeproof's would meet. */
+  failsCall(): boolean {
+    return this.time.now < this.flakyUntilMs && this.time.chance(this.flakyShare);
+  }
+
   requireApi(): void {
     if (!this.isApiUp) throw new ClusterError('unreachable', 'connect ECONNREFUSED');
-    if (this.time.now >= this.flakyUntilMs || !this.time.chance(this.flakyShare)) return;
+    if (!this.failsCall()) return;
     this.oracle.tally.failedCalls++;
     throw new ClusterError('unreachable', 'it answered 503');
   }

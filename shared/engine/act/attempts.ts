@@ -103,7 +103,8 @@ export class Attempts {
     const isUndo = getAction(ask.task.action).kind === 'undo';
     if (last.state === 'assumed' || (last.state === 'done' && !isUndo)) return false;
     // What failed while snapshots did too may work as soon as they do.
-    const troubleAtMs = this.state.records.cluster.failures.at(-1)?.atMs ?? NEVER;
+    const { failures, retries = [] } = this.state.records.cluster;
+    const troubleAtMs = Math.max(failures.at(-1)?.atMs ?? NEVER, retries.at(-1)?.atMs ?? NEVER);
     const isTransient = last.state === 'failed' && troubleAtMs > last.sentAtMs - LONGEST_RETRY_MS;
     const longestMs = isTransient ? LONGEST_TRANSIENT_RETRY_MS : LONGEST_RETRY_MS;
     const waitMs = ask.retryMs ?? Math.min(longestMs, FIRST_RETRY_MS * 2 ** (last.tries - 1));

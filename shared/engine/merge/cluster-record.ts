@@ -99,6 +99,10 @@ export function mergeIntoCluster(record: ClusterRecord, seen: Observation, perio
       if (seen.state === 'ok') record.reachedAtMs = later(record.reachedAtMs, atMs);
       else record.unreached = latest(record.unreached, { atMs, state: seen.state, detail: seen.detail });
       break;
+    case 'retried':
+      record.retries ??= [];
+      keepNewest(record.retries, { atMs }, KEPT_FAILURES);
+      break;
     case 'fault':
       record.faults ??= {};
       record.faults[seen.fault] = latest(record.faults[seen.fault], { atMs, detail: seen.detail });

@@ -18,6 +18,8 @@ export interface Claim {
   readonly shownAtMs: number | undefined;
   /** False if the log would not show the end of the state. */
   readonly isLogged?: boolean;
+  /** How much longer it may have to last while calls to the API server fail now and then. */
+  readonly mostStretchMs?: number;
   readonly why: string;
 }
 
@@ -46,7 +48,7 @@ export function isUnread(context: RuleContext, { key }: Want): boolean {
 /** Proves a claim by a read made at its deadline. Only where no read can be made does a sound log's silence do. */
 export function prove(node: NodeView, context: RuleContext, claim: Claim): Proof {
   const { fromMs, forMs, shownAtMs = NEVER, isLogged = true } = claim;
-  const dueMs = context.findDeadlineMs(fromMs, forMs);
+  const dueMs = context.findDeadlineMs(fromMs, forMs, claim.mostStretchMs);
   if (shownAtMs >= dueMs) return { atMs: Math.max(dueMs, Math.min(shownAtMs, node.firstSeenAtMs)), wants: [] };
   if (!context.hasCome(dueMs) || (node.podsListedAtMs ?? NEVER) > dueMs + SAME_READ_MS) return { wants: [] };
   const read = readAgain(node, claim.why);
