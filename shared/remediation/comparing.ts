@@ -126,7 +126,8 @@ export function compareRun(node: NodeView, context: RemediationContext, rule: Te
   if (compared.state !== 'passed' || !context.isLive || !pod) return compared;
   const grace = rule.findGrace?.(node, context, pod);
   if (!grace) return compared;
-  if (grace.isLast && context.listTestedPeers(hasPendingProbe).length > 0) return { state: 'waiting', wants: [] };
+  if (grace.isLast && context.listTestedPeers(hasPendingProbe).length > 0)
+    return { state: 'waiting', isGraceOver: context.hasCome(compared.atMs + grace.forMs), wants: [] };
   const { atMs, wants } = proveUnpassed(node, context, rule.test, pod, [compared.atMs, grace.forMs]);
   return atMs === undefined ? { state: 'waiting', wants } : compared;
 }

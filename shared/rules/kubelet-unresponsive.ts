@@ -20,7 +20,14 @@ import { findKubeletUpSinceMs } from './evidence/kubelet-uptime.js';
 import { findPendingProbe, isLoopProbe, probeTimeoutMs } from './evidence/probes.js';
 import { type Proof, prove } from './evidence/proof.js';
 import { arePeersSilent } from './evidence/shared-fault.js';
-import { type Detection, isRequested, type Recovery, type TestedRule, type TestResult } from './tested-rule.js';
+import {
+  type Comparison,
+  type Detection,
+  isRequested,
+  type Recovery,
+  type TestedRule,
+  type TestResult,
+} from './tested-rule.js';
 
 const ID = 'kubelet-unresponsive';
 type Options = OptionsOf<typeof SETTINGS>;
@@ -179,12 +186,9 @@ function suspectIgnored(
     const quiet = describeQuiet(suspected.atMs === undefined ? undefined : ask.dueMs, test);
     const reads = [...suspected.wants, ...wants];
     // While an alert says that healthy kubelets cannot answer, only a word from a peer sets this one apart.
-    // A refusal that was found by Events, and so has no code, does not explain a kubelet that records none.
     const refusal = context.findingOfFleet('kubelet-writes-refused');
-    const isRefusalShared = refusal !== undefined && (refusal.evidence.code !== null || comparison?.state === 'shared');
-    const isSetApart = comparison?.state === 'passed' || (comparison?.state === 'shared' && comparison.areHeard);
-    if ((isRefusalShared || arePeersSilent(context)) && !isSetApart)
-      return { ...(isRefusalShared ? {} : quiet), wants: reads };
+    if ((refusal || arePeersSilent(context)) && !isSetApart(comparison, refusal))
+      return { ...(refusal ? {} : quiet), wants: reads };
     // The page should say whether the fault is the node's own, but not at the price of never coming.
     const isUndecided = comparison?.state === 'waiting' && !context.hasCome(sentAtMs + 2 * probeTimeoutMs(context));
     if (atMs === undefined || (node.lease.renewedAtMs ?? NEVER) <= ask.dueMs || isUndecided)
@@ -192,6 +196,12 @@ function suspectIgnored(
     const awaited = awaitAlibi(node, context, { ask, test, isTestable, atMs, suspectAtMs: fromMs + suspectMs });
     return awaited ? { ...quiet, wants: awaited } : { ...quiet, finding: buildFinding(node, ask, asks, atMs) };
   });
+}
+
+function isSetApart(comparison: Comparison | undefined, refusal: Finding | undefined): boolean {
+  // Two hung nodes would wait for each other. A refusal with no code was found by kubelets' Events, and this one records none.
+  if (comparison?.state === 'waiting') return comparison.isGraceOver === true && refusal?.evidence.code === null;
+  return comparison?.state === 'passed' || (comparison?.state === 'shared' && comparison.areHeard);
 }
 
 function buildFinding(node: NodeView, ask: Ask, asks: readonly Ask[], atMs: number): Finding {

@@ -22,7 +22,8 @@ export type Comparison =
     }
   /** With `areHeard`, their kubelets have all recorded an Event about the pod. */
   | { readonly state: 'shared'; readonly peers: string[]; readonly areHeard: boolean }
-  | { readonly state: 'waiting' | 'alone' };
+  /** With `isGraceOver`, a peer passed long enough ago, and it waits only because other nodes are failing too. */
+  | { readonly state: 'waiting' | 'alone'; readonly isGraceOver?: boolean };
 
 /** What the rule's test has shown so far. */
 export interface TestResult {

@@ -128,6 +128,16 @@ describe('while half of all calls fail', () => {
   });
 });
 
+it("pages for no hang when a refusal of some kubelets' statuses spreads to another's Events", async () => {
+  const script = ({ nodes, workloads, time }: World) => {
+    for (const node of nodes.slice(0, 2)) [node.kubelet.fallIll('pod-writes-refused'), workloads.schedule(node)];
+    time.after(4 * MINUTE, () => [nodes[2]!.kubelet.fallIll('all-writes-refused'), workloads.schedule(nodes[2]!)]);
+  };
+  const day = playOut(0.3, script, { logLagMs: 15 * MINUTE });
+  const tally = await simulateDay({ ...day, seed: SEED });
+  expect([tally.alerts['kubelet-writes-refused'], tally.criticalAlerts]).toEqual([1, {}]);
+});
+
 it("pages for two hangs at once, though other kubelets' statuses have been refused and the log is late", async () => {
   const script = ({ nodes, workloads, time }: World) => {
     const [hung, refused] = [nodes.slice(0, 2), nodes.slice(2, 4)];
