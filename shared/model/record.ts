@@ -167,10 +167,7 @@ export const clusterRecordSchema = z.object({
   answers: z.array(stamped({})).default(() => []),
   failures: z.array(stamped({})).default(() => []),
   /** The newest few that it answered only when they were repeated. */
-  retries: z
-    .array(stamped({}))
-    .default(() => [])
-    .optional(),
+  retries: z.array(stamped({})).optional(),
   /** The API server's newest few calls to kubelets. The log does not say to which node each went. */
   failedCalls: z.array(kubeletCallSchema).optional(),
   answeredCalls: z.array(kubeletCallSchema).optional(),
