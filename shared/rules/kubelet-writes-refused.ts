@@ -18,7 +18,7 @@ type Options = OptionsOf<typeof SETTINGS>;
 const SIGN_SHARE = 1 / 4;
 const QUIET_MS = MINUTE_MS;
 const UNSEEN_CAUSE =
-  'no audit record shows the refusal, but the kubelet records Events about pods whose status stays empty';
+  'no audit record shows the refusal, but the kubelet reads pods or records Events about them, and their status stays empty';
 
 export const kubeletWritesRefused: Rule<Options> & FleetRule<Options> & BuiltIn<typeof ID, typeof SETTINGS> = {
   id: ID,
