@@ -2,11 +2,20 @@ import type { RealNode, RealNodeOptions } from '../cluster/guest/real-node.js';
 import type { Scenario } from '../cluster/scenario.js';
 import { KUBELET_CONFIG } from './settings.js';
 
-export type Needs = Pick<RealNodeOptions, 'version' | 'verbosity'>;
+type Kind = Pick<RealNodeOptions, 'version' | 'verbosity'>;
+
+export interface Needs extends Kind {
+  /** It runs replicas on the peer, or its time limit counts on a quick answer from there. */
+  readonly peer?: boolean;
+}
+
+/** With more, the peer's own containers time out as they start, and then no node can be blamed. */
+const MOST_ON_PEER = 2;
 
 interface Lane {
-  readonly kind: Required<Needs>;
-  isBusy?: boolean;
+  readonly kind: Required<Kind>;
+  /** Those of the scenario that has it. */
+  needs?: Needs;
   node?: RealNode;
 }
 
@@ -44,7 +53,7 @@ export class Lanes {
       lane.node = undefined;
       throw error;
     } finally {
-      lane.isBusy = false;
+      lane.needs = undefined;
       this.#giveOut();
     }
   }
@@ -57,12 +66,12 @@ export class Lanes {
     });
   }
 
-  #claim({ version, verbosity }: Needs): Lane | undefined {
-    const lane = this.#lanes.find(
-      ({ kind, isBusy }) =>
-        !isBusy && kind.version === (version ?? kind.version) && kind.verbosity === (verbosity ?? kind.verbosity),
-    );
-    if (lane) lane.isBusy = true;
+  #claim(needs: Needs): Lane | undefined {
+    if (needs.peer && this.#lanes.filter((lane) => lane.needs?.peer).length >= MOST_ON_PEER) return undefined;
+    const suits = ({ version, verbosity }: Kind) =>
+      version === (needs.version ?? version) && verbosity === (needs.verbosity ?? verbosity);
+    const lane = this.#lanes.find((each) => !each.needs && suits(each.kind));
+    if (lane) lane.needs = needs;
     return lane;
   }
 }

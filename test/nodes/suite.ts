@@ -110,13 +110,14 @@ function playAlone(title: string, settings: SettingsInput, script: (stage: Stage
 }
 
 const USUAL = { version: 'v1.34.3', verbosity: 2 } as const;
+const PEER = { peer: true } as const;
 
 function playSandboxFault(fault: SandboxFault): void {
   play(`a node with ${fault.name} is tainted until it is mended`, {}, (stage) => repairSandboxFault(stage, fault));
 }
 
 function playSmokeFault(fault: SmokeFault): void {
-  play(`a node with ${fault.name} fails its smoke test, and is tainted until it is mended`, {}, (stage) =>
+  play(`a node with ${fault.name} fails its smoke test, and is tainted until it is mended`, PEER, (stage) =>
     repairSmokeFault(stage, fault),
   );
 }
@@ -128,13 +129,16 @@ describe('no log:', () => {
   watchWith(() => WITH_SMOKE_TEST, []);
 
   play('a hung node with a protected pod stays Ready, and has it ten minutes later', USUAL, keepProtectedPod);
-  play('a hang at verbosity 0 is fenced in 55 s, until it ends', { verbosity: 0 }, (stage) => repairHang(stage, 0));
-  playSmokeFault(SMOKE_FAULTS[0]!);
-  play('a hang at verbosity 2 is fenced in 55 s, until it ends', USUAL, (stage) => repairHang(stage, 2));
-  play('bad rollouts and a missing Secret that three Deployments share blame no node', {}, breakNewPods);
+  for (const verbosity of [0, 2] as const)
+    play(
+      `a hang at verbosity ${verbosity} is fenced in 55 s, until it ends`,
+      { ...PEER, ...USUAL, verbosity },
+      (stage) => repairHang(stage, verbosity),
+    );
   play('an idle hung node goes NotReady, and release makes it Ready', { verbosity: 2 }, releaseIdleNode);
-  play('a DNS outage blames no node', {}, loseDns);
-  SMOKE_FAULTS.slice(1).forEach(playSmokeFault);
+  play('a DNS outage blames no node', PEER, loseDns);
+  play('bad rollouts and a missing Secret that three Deployments share blame no node', PEER, breakNewPods);
+  SMOKE_FAULTS.forEach(playSmokeFault);
 });
 
 playAlone('--probe finds each idle node that fails a smoke test', WITH_SMOKE_TEST, findBySmokeTest);
