@@ -123,6 +123,8 @@ export const podRecordSchema = z.object({
   goneAtMs: time,
   /** For each of ignored, acknowledged and started: the first list that showed it so. */
   stagesAtMs: z.array(z.number().nullable()).optional(),
+  /** Of a test pod, by container: the first list that showed it to have failed. */
+  failuresAtMs: z.record(z.string(), z.number()).optional(),
   listed: stamped({
     phase: z.string(),
     acknowledged: z.boolean(),

@@ -26,6 +26,8 @@ export interface PodView {
   readonly test: TestName | undefined;
   /** Of a test pod, by container: `Passed`, or why it has failed. */
   readonly containers: Readonly<Record<string, string>> | undefined;
+  /** Of a test pod: when the last of its containers to fail was first seen to. */
+  readonly newestFailureAtMs: number | undefined;
   /** Its controller. Missing until the log shows the pod's creation, or the pod is read. */
   readonly owner: Owner | undefined;
   readonly workload: Workload | undefined;

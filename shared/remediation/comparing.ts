@@ -72,7 +72,9 @@ export function compareWithPeers(
   fromMs: number,
   failed?: PodView,
 ): ComparisonRun {
-  const sinceMs = fromMs - (test.isAdmitted && !context.mayTest ? CHECK_SPAN_MS : 0);
+  // A step passes once and for all, so a peer's earlier test says nothing of an outage that has begun since.
+  const failedAtMs = test.readSteps && context.mayTest ? failed?.newestFailureAtMs : undefined;
+  const sinceMs = Math.max(fromMs, failedAtMs ?? NEVER) - (test.isAdmitted && !context.mayTest ? CHECK_SPAN_MS : 0);
   const { usualMs, deadlineMs } = test.readTimes(context.settings);
   const results = listResults(context, test, sinceMs, failed);
   const last = context.attempt(test.name, 'peer');

@@ -44,6 +44,19 @@ it('blames no node for steps that fail everywhere, and stops after two peers', a
   expect([listTested(world).length, world.story, world.pods]).toEqual([3, [], []]);
 });
 
+it.each(['pull', 'start', 'probe', 'dns', 'service'])(
+  'blames no slow node when %s begins to fail everywhere just after a peer has passed',
+  async (step) => {
+    const world = join({ n5: ['slow'] });
+    world.nodes.get('n1').metadata.creationTimestamp = formatKubeTime(T0);
+    await world.runUntil(190);
+    expect([listTested(world).sort(), world.pods.length]).toEqual([['n1', 'n5'], 1]);
+    for (const name of world.nodes.keys()) world.brokenSteps.set(name, [step]);
+    await world.runUntil(1500);
+    expect([world.story, world.tainted, world.pods]).toEqual([[], [], []]);
+  },
+);
+
 it('taints for the step that the peer passes, and releases on that step alone, even after the loss of its state', async () => {
   const world = join({ all: ['pull'], n5: ['service'] });
   await world.runUntil(300);

@@ -1,6 +1,6 @@
 import { isTerminal } from '../../model/kube.js';
 import type { ListedPod, ObservationOf, PodObservation } from '../../model/observation.js';
-import { type ContainerFacts, RESTART_CALM_MS } from '../../model/pod-facts.js';
+import { type ContainerFacts, PASSED, RESTART_CALM_MS } from '../../model/pod-facts.js';
 import type { PodRecord } from '../../model/record.js';
 import { DAY_MS } from '../../model/time.js';
 import { cover, later, latest } from './lattice.js';
@@ -38,6 +38,7 @@ export function newPodRecord(key: string): PodRecord {
     finishedAtMs: undefined,
     goneAtMs: undefined,
     stagesAtMs: undefined,
+    failuresAtMs: undefined,
     listed: undefined,
   };
 }
@@ -156,6 +157,11 @@ export function mergeListedPod(record: PodRecord, node: string, atMs: number, po
   const stage = Number(acknowledged) + Number(phase !== 'Pending');
   record.stagesAtMs ??= [null, null, null];
   record.stagesAtMs[stage] = Math.min(record.stagesAtMs[stage] ?? atMs, atMs);
+  for (const [name, result] of pod.containers ? Object.entries(pod.containers) : []) {
+    if (result === PASSED) continue;
+    record.failuresAtMs ??= {};
+    record.failuresAtMs[name] = Math.min(record.failuresAtMs[name] ?? atMs, atMs);
+  }
   mergeContainerFacts(record, atMs, pod);
   mergeFacts(record, atMs, { ...pod, waiting });
   mergeContainersReady(record, atMs, pod.containersReady);

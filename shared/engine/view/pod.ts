@@ -149,6 +149,7 @@ export function podViewOf(pod: PodRecord, node: NodeRecord, cluster: ClusterReco
     isTouchRead: touchedAtMs !== undefined && pod.touched?.read === true,
     listedAtMs: listed?.atMs,
     containers: listed?.containers,
+    newestFailureAtMs: pod.failuresAtMs && from(startMs, Math.max(...Object.values(pod.failuresAtMs))),
     isPastPending:
       !isProbe && pendingListMs > Math.max(listed?.atMs ?? NEVER, (boundAtMs ?? pod.seenAtMs) + CLOCK_SLACK_MS),
     acceptedAtMs,
