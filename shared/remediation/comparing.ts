@@ -36,16 +36,21 @@ const MAY_BE_PEER = new Map(
   ]),
 );
 
+function isSentSince({ boundAtMs = NEVER }: PodView, atMs: number): boolean {
+  return boundAtMs >= atMs - CLOCK_SLACK_MS;
+}
+
 function listResults(
   context: RemediationContext,
   test: NodeTest,
   sinceMs: number,
   failed: PodView | undefined,
+  failedAtMs: number,
 ): PeerResult[] {
   return context.listTestedPeers(MAY_BE_PEER.get(test) ?? Boolean).flatMap((peer) => {
-    const pods = listTestPods(peer.node, test).filter(({ boundAtMs = NEVER }) => boundAtMs >= sinceMs - CLOCK_SLACK_MS);
+    const pods = listTestPods(peer.node, test).filter((one) => isSentSince(one, sinceMs));
     const pod =
-      pods.find((one) => test.findPassMs(one, failed) !== undefined) ??
+      pods.find((one) => test.findPassMs(one, failed) !== undefined && isSentSince(one, failedAtMs)) ??
       pods.findLast((one) => isStanding(test, one) || isSettled(test, one));
     if (!pod) return [];
     const passedAtMs = test.findPassMs(pod, failed);
@@ -72,11 +77,12 @@ export function compareWithPeers(
   fromMs: number,
   failed?: PodView,
 ): ComparisonRun {
-  // A step passes once and for all, so a peer's earlier test says nothing of an outage that has begun since.
-  const failedAtMs = test.readSteps && context.mayTest ? failed?.newestFailureAtMs : undefined;
-  const sinceMs = Math.max(fromMs, failedAtMs ?? NEVER) - (test.isAdmitted && !context.mayTest ? CHECK_SPAN_MS : 0);
+  const sinceMs = fromMs - (test.isAdmitted && !context.mayTest ? CHECK_SPAN_MS : 0);
   const { usualMs, deadlineMs } = test.readTimes(context.settings);
-  const results = listResults(context, test, sinceMs, failed);
+  // A step passes once and for all, so a peer's earlier pass says nothing of an outage that has begun since.
+  const failedAtMs = (test.readSteps && context.mayTest ? failed?.newestFailureAtMs : undefined) ?? NEVER;
+  const all = listResults(context, test, sinceMs, failed, failedAtMs);
+  const results = all.filter(({ pod, passedAtMs }) => passedAtMs === undefined || isSentSince(pod, failedAtMs));
   const last = context.attempt(test.name, 'peer');
   const lastPeer =
     last && 'peer' in last.task && String(last.key).startsWith(`${sinceMs} `) ? last.task.peer : undefined;
@@ -104,7 +110,8 @@ export function compareWithPeers(
       wants: [{ action: test.name, peer, key: `${sinceMs} ${peer} ${isLastLost ? last?.id : ''}`, why }],
     };
   }
-  if (alike.length === 0) return { state: 'alone', wants: [] };
+  // A peer whose pass came too early is free for a new test once its pod has gone.
+  if (alike.length === 0) return { state: all.length > 0 ? 'waiting' : 'alone', wants: [] };
   const hasFailed = ({ pod }: PeerResult): boolean => {
     const dueMs = context.findDeadlineMs(pod.boundAtMs ?? NEVER, deadlineMs);
     return isSettled(test, pod) || (pod.listedAtMs ?? NEVER) >= dueMs || (!context.isLive && context.hasCome(dueMs));

@@ -57,6 +57,15 @@ it.each(['pull', 'start', 'probe', 'dns', 'service'])(
   },
 );
 
+it('waits for a peer to be free when each has passed the step too early to count', async () => {
+  const world = join({ all: ['dns'], n5: ['slow'] });
+  for (const node of world.nodes.values()) node.metadata.creationTimestamp = formatKubeTime(T0);
+  await world.runUntil(135);
+  world.brokenSteps.set('n5', ['dns', 'service']);
+  await world.runUntil(400);
+  expect([world.tainted, world.findings[0]?.evidence.steps]).toEqual([['n5'], ['service']]);
+});
+
 it('taints for the step that the peer passes, and releases on that step alone, even after the loss of its state', async () => {
   const world = join({ all: ['pull'], n5: ['service'] });
   await world.runUntil(300);
